@@ -1,0 +1,94 @@
+//! Choosing the threshold. Enforcing it is the gate's job.
+
+mod band;
+mod reason;
+
+use std::time::Duration;
+
+pub use reason::Reason;
+
+use iss_stats::Window;
+
+use crate::{Policy, Settings, Verdict};
+
+/// A policy: measurements in, a threshold and its reason out.
+///
+/// A controller is pure. It reads no clock, takes no lock and starts no thread, so it runs in a
+/// simulator unchanged. It is called under the instance's own lock and must not call the instance.
+///
+/// ```
+/// use iss_core::{Controller, Decision, Measurement, Reason, Verdict};
+///
+/// struct HalveOnOverload;
+///
+/// impl Controller for HalveOnOverload {
+///     fn observe(&mut self, job: &Measurement) -> Option<Decision> {
+///         (job.verdict == Verdict::Overloaded)
+///             .then(|| Decision { threshold: job.threshold / 2, reason: Reason::Overloaded })
+///     }
+/// }
+/// ```
+pub trait Controller: Send + 'static {
+    /// Hears of one ended job, and returns a decision or `None` to leave the threshold as it is.
+    ///
+    /// Jobs judged [`Verdict::Ignored`] and jobs that end while the threshold is pinned are left
+    /// out. The instance keeps a decision within its minimum and maximum threshold.
+    fn observe(&mut self, job: &Measurement<'_>) -> Option<Decision>;
+}
+
+/// A controller's answer.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Decision {
+    /// The threshold from now on.
+    pub threshold: usize,
+    /// Why, for the log and the operator.
+    pub reason: Reason,
+}
+
+/// One ended job, and the instance as that job left it.
+///
+/// Times are nanoseconds on the instance's clock. Very short jobs that end on several threads at
+/// once may be reported a little late and out of order.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Measurement<'a> {
+    /// How the job went.
+    pub verdict: Verdict,
+    /// When the job was given its slot.
+    pub started_ns: u64,
+    /// When it freed the slot; never before `started_ns`.
+    pub ended_ns: u64,
+    /// How many jobs held a slot as it ended, itself included.
+    pub running: usize,
+    /// Whether any job was waiting in the queue as it ended.
+    pub saw_queue: bool,
+    /// The threshold in force. A reload may have moved it since the last decision.
+    pub threshold: usize,
+    /// The instance's settings, which a reload may change between two jobs.
+    pub settings: &'a Settings,
+    /// The window of execution times, this job's sample included.
+    pub window: &'a Window,
+}
+
+impl Measurement<'_> {
+    /// How long the job held its slot.
+    pub fn execution_time(&self) -> Duration {
+        Duration::from_nanos(self.ended_ns - self.started_ns)
+    }
+}
+
+/// The fixed policy.
+struct Fixed;
+
+impl Controller for Fixed {
+    fn observe(&mut self, _: &Measurement<'_>) -> Option<Decision> {
+        None
+    }
+}
+
+pub(crate) fn for_policy(policy: Policy) -> Box<dyn Controller> {
+    match policy {
+        Policy::Band | Policy::Auto => Box::new(band::Band::default()),
+        Policy::Fixed => Box::new(Fixed),
+    }
+}

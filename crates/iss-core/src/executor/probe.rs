@@ -1,0 +1,57 @@
+//! What a monitor sees of an instance or a working group.
+
+use std::sync::{Arc, Weak};
+
+use crate::gate::Gate;
+use crate::{Event, Iss, JobInfo};
+
+/// A view of an instance or a [`JobQueue`](super::JobQueue) that does not keep it alive.
+///
+/// While one exists, inline jobs and permits are listed one by one, which takes a lock per job.
+#[derive(Debug)]
+#[must_use]
+pub struct Probe {
+    gate: Weak<Gate>,
+    name: Box<str>,
+}
+
+impl Probe {
+    pub(super) fn attach(gate: &Arc<Gate>) -> Self {
+        gate.count_probes(1);
+        Self { gate: Arc::downgrade(gate), name: gate.name.clone() }
+    }
+
+    /// The name of what it watches.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// The running jobs, then the head of the queue unless it is empty or paused. `None` once the
+    /// instance or queue is gone, or is shut down and has drained.
+    pub fn look(&self) -> Option<Vec<JobInfo>> {
+        let gate = self.gate.upgrade()?;
+        let jobs = gate.in_flight(usize::from(!gate.is_paused()));
+        (!(jobs.is_empty() && gate.is_closed() && gate.queued() == 0)).then_some(jobs)
+    }
+
+    /// Sends an event to the listeners of what it watches.
+    pub fn report(&self, event: Event) {
+        if let Some(gate) = self.gate.upgrade() {
+            gate.listeners.send(event);
+        }
+    }
+}
+
+impl From<&Iss> for Probe {
+    fn from(iss: &Iss) -> Self {
+        Self::attach(iss.gate())
+    }
+}
+
+impl Drop for Probe {
+    fn drop(&mut self) {
+        if let Some(gate) = self.gate.upgrade() {
+            gate.count_probes(-1);
+        }
+    }
+}

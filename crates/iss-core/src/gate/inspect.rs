@@ -1,0 +1,146 @@
+//! Reading the gate without changing it.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::Gate;
+use super::state::State;
+use crate::executor::Load;
+use crate::queue::Entry;
+use crate::sync::thread::Thread;
+use crate::{JobInfo, Latency, RequestState, Status, Totals};
+
+impl State {
+    /// When the job was given its slot, if it still has it.
+    pub(super) fn started_at(&self, id: u64) -> Option<u64> {
+        let ready = self.ready.iter().map(|job| (job.entry.id(), job.started));
+        let running = self.running_jobs().map(|(_, job)| (job.id, job.started));
+        ready.chain(running).find(|&(job, _)| job == id).map(|(_, started)| started)
+    }
+
+    fn is_waiting(&self, id: u64) -> bool {
+        self.queue.find(id).is_some() || self.queue.held(id).is_some()
+    }
+}
+
+impl Gate {
+    pub(crate) fn running(&self) -> usize {
+        self.slots.read().running()
+    }
+
+    pub(crate) fn queued(&self) -> usize {
+        self.lock().queue.len()
+    }
+
+    pub(crate) fn is_closed(&self) -> bool {
+        self.lock().closed
+    }
+
+    pub(crate) fn position(&self, id: u64) -> Option<usize> {
+        self.lock().queue.find(id).map(|(_, position)| position)
+    }
+
+    pub(crate) fn has_slot(&self, id: u64) -> bool {
+        let state = self.lock();
+        !state.is_waiting(id) && state.started_at(id).is_some()
+    }
+
+    pub(crate) fn request_state(&self, id: u64) -> Option<RequestState> {
+        let state = self.lock();
+        if state.is_waiting(id) {
+            return Some(RequestState::Queued);
+        }
+        if state.started_at(id).is_some() {
+            return Some(RequestState::Running);
+        }
+        let withdrawn = state.tally.withdrawn.iter().find(|&&(job, _)| job == id);
+        let is_known = (state.tally.forgotten + 1..=state.last_ticket).contains(&id);
+        withdrawn.map(|&(_, why)| why.into()).or(is_known.then_some(RequestState::Finished))
+    }
+
+    pub(crate) fn load(&self) -> Load {
+        let state = self.lock();
+        Load {
+            running: self.running(),
+            queued: state.queue.len(),
+            completed: state.tally.completed,
+        }
+    }
+
+    /// `None` for a working group.
+    pub(crate) fn status(self: &Arc<Self>) -> Option<Status> {
+        let (policy, pinned, verdicts, inline, wait, execution) = self.with_ledger(|ledger| {
+            let (wait, execution) = (Latency::of(&ledger.wait), Latency::of(&ledger.execution));
+            let pinned = ledger.pinned.is_some();
+            (ledger.settings.policy(), pinned, ledger.totals, ledger.inline, wait, execution)
+        })?;
+        let (name, wait, execution) = (self.name.to_string(), wait(), execution());
+        let state = self.lock();
+        let (word, now, tally) = (self.slots.read(), self.clock.now(), &state.tally);
+        let ready = state.ready.iter().map(|job| job.started);
+        let first_start = state.running_jobs().map(|(_, job)| job.started).chain(ready).min();
+        let first_sent = state.queue.fronts().map(|entry| entry.work.sent()).min();
+        let (cancelled, expired, refused) = (tally.cancelled, tally.expired, tally.refused);
+        Some(Status {
+            name,
+            policy,
+            threshold: word.threshold(),
+            pinned,
+            paused: state.paused,
+            closed: state.closed,
+            running: word.running(),
+            queued: state.queue.len(),
+            workers: state.crew.jobs,
+            totals: Totals { cancelled, expired, refused, ..verdicts },
+            inline_share: (verdicts.ran() > 0).then(|| inline as f64 / verdicts.ran() as f64),
+            wait,
+            execution,
+            oldest_queued: first_sent.map(|sent| age(now, sent)),
+            oldest_running: first_start.map(|started| age(now, started)),
+        })
+    }
+
+    /// The running jobs, then up to `most_queued` waiting ones in the order that they will start.
+    pub(crate) fn in_flight(&self, most_queued: usize) -> Vec<JobInfo> {
+        let state = self.lock();
+        let now = self.clock.now();
+        let running = state.running_jobs().map(|(seat, job)| JobInfo {
+            id: job.id,
+            label: job.label.clone(),
+            state: RequestState::Running,
+            thread: seat.thread.as_ref().map(describe),
+            age: age(now, job.started),
+        });
+        let info = |entry: &Entry, state, since| JobInfo {
+            id: entry.id(),
+            label: entry.label(),
+            state,
+            thread: None,
+            age: age(now, since),
+        };
+        let ready =
+            state.ready.iter().map(|job| info(&job.entry, RequestState::Running, job.started));
+        let in_line = state.queue.iter().take(most_queued.min(state.queue.in_line()));
+        let queued = in_line.map(|entry| info(entry, RequestState::Queued, entry.work.sent()));
+        running.chain(ready).chain(queued).collect()
+    }
+
+    pub(crate) fn is_paused(&self) -> bool {
+        self.lock().paused
+    }
+
+    /// While a probe is attached, inline jobs and permits are listed one by one.
+    pub(crate) fn count_probes(self: &Arc<Self>, change: isize) {
+        let mut state = self.lock();
+        state.probes = state.probes.saturating_add_signed(change);
+        self.settle(state);
+    }
+}
+
+fn age(now: u64, since: u64) -> Duration {
+    Duration::from_nanos(now.saturating_sub(since))
+}
+
+fn describe(thread: &Thread) -> String {
+    thread.name().map_or_else(|| format!("{:?}", thread.id()), str::to_owned)
+}

@@ -1,0 +1,130 @@
+//! Between the gate and its ledger: ended jobs go in, thresholds and log lines come out.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+
+use iss_stats::striped::Sink;
+
+use super::slots::QUEUED;
+use super::{Gate, Limits, Slot};
+use crate::ledger::{Change, Ended, Ledger, News};
+use crate::{Event, Settings, Verdict, panics};
+
+/// A job this long loses nothing by waiting for the ledger's lock, so its sample never lags.
+const WORTH_THE_LOCK_NS: u64 = 2_000;
+
+impl Gate {
+    /// Records a job that still holds its slot. Returns whether the ledger has news.
+    #[inline]
+    pub(super) fn record(&self, slot: &Slot, now: u64, verdict: Verdict) -> bool {
+        let Some(ledger) = &self.ledger else { return false };
+        let word = self.slots.read();
+        let job = Ended {
+            started: slot.started,
+            ended: now.max(slot.started),
+            waited: slot.waited,
+            running: word.running() as u32,
+            verdict,
+            saw_queue: word.has(QUEUED),
+            inline: slot.inline,
+        };
+        let may_lag = job.ended - job.started < WORTH_THE_LOCK_NS
+            && verdict != Verdict::Overloaded
+            && !self.moved_by_hand.load(Relaxed);
+        if may_lag {
+            ledger.record(job).is_some_and(|ledger| !ledger.news.is_empty())
+        } else {
+            record_now(ledger.lock(), job)
+        }
+    }
+
+    /// With the gate locked: puts the ledger's threshold in force. The caller must settle.
+    #[cold]
+    pub(super) fn collect_news(&self) -> Vec<News> {
+        let Some(ledger) = &self.ledger else { return Vec::new() };
+        let mut ledger = ledger.lock();
+        let (threshold, news) = (ledger.threshold(), std::mem::take(&mut ledger.news));
+        drop(ledger);
+        self.slots.set_threshold(threshold);
+        news
+    }
+
+    /// With no lock held.
+    pub(super) fn announce(&self, news: Vec<News>) {
+        for item in news {
+            panics::contain(|| self.announce_one(item));
+        }
+    }
+
+    fn announce_one(&self, news: News) {
+        let name = &self.name;
+        match news {
+            News::Moved(Change { from, to, reason, .. }) => {
+                self.listeners.send(Event::ThresholdChanged { from, to, reason });
+                log::debug!("{name}: threshold {from} -> {to}: {reason}");
+            }
+            News::LogLine { mean_wait, mean_execution } => {
+                let (word, queued) = (self.slots.read(), self.queued());
+                let show =
+                    |mean: Option<_>| mean.map_or("none".into(), |mean| format!("{mean:.1?}"));
+                log::info!(
+                    "{name}: threshold {}, running {}, queued {queued}, mean wait {}, mean execution {}",
+                    word.threshold(),
+                    word.running(),
+                    show(mean_wait),
+                    show(mean_execution),
+                );
+            }
+            News::ControllerPanicked(message) => {
+                log::error!("{name}: the controller panicked, so the threshold stays: {message:?}");
+            }
+        }
+    }
+
+    /// Reads or changes the ledger, with every ended job in it. `None` for a working group.
+    pub(crate) fn with_ledger<T>(
+        self: &Arc<Self>,
+        act: impl FnOnce(&mut Ledger) -> T,
+    ) -> Option<T> {
+        let mut ledger = self.ledger.as_ref()?.lock();
+        let value = act(&mut ledger);
+        let has_news = !ledger.news.is_empty();
+        drop(ledger);
+        if has_news {
+            let state = self.lock();
+            let news = self.collect_news();
+            self.settle(state);
+            self.announce(news);
+        }
+        Some(value)
+    }
+
+    pub(crate) fn threshold(self: &Arc<Self>) -> usize {
+        if self.ledger.as_ref().is_some_and(|ledger| !ledger.is_settled()) {
+            self.with_ledger(|_| ());
+        }
+        self.slots.read().threshold()
+    }
+
+    pub(crate) fn reconfigure(self: &Arc<Self>, settings: Settings) {
+        let Some(ledger) = &self.ledger else { return };
+        let now = self.clock.now();
+        let mut state = self.lock();
+        self.always_queue.store(settings.always_queue(), Relaxed);
+        let limits = {
+            let mut ledger = ledger.lock();
+            ledger.reconfigure(settings, now);
+            Limits::of(&ledger)
+        };
+        self.apply(&mut state, limits);
+        let news = self.collect_news();
+        self.settle(state);
+        self.announce(news);
+    }
+}
+
+#[inline(never)]
+fn record_now(mut ledger: std::sync::MutexGuard<'_, Ledger>, job: Ended) -> bool {
+    ledger.push(job);
+    !ledger.news.is_empty()
+}

@@ -1,0 +1,179 @@
+//! The steps that end every change made under the lock.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
+
+use super::state::{Alarms, Ready, RunningJob, State};
+use super::summon::Summons;
+use super::{Gate, Locked, Slot};
+use crate::queue::Entry;
+use crate::result_slot::Withdrawal;
+use crate::timer::Alarm;
+use crate::{Event, Permit, panics};
+
+/// A clock from outside may run slower than real time; this keeps its alarm from spinning.
+const SHORTEST_ALARM: Duration = Duration::from_micros(100);
+
+/// What is left to do once the lock is released.
+#[derive(Default)]
+#[must_use]
+pub(super) struct Aftermath {
+    deliveries: Vec<(Entry, Fate)>,
+    pub(super) summons: Option<Summons>,
+}
+
+enum Fate {
+    Granted(Slot),
+    Withdrawn(Withdrawal),
+}
+
+impl Aftermath {
+    pub(super) fn withdraw(&mut self, state: &mut State, entry: Entry, why: Withdrawal) {
+        state.tally.withdraw(entry.id(), why);
+        self.deliveries.push((entry, Fate::Withdrawn(why)));
+    }
+}
+
+impl Gate {
+    /// Acts on whatever has changed outside the lock: the time, or the running count.
+    #[inline(never)]
+    pub(crate) fn tick(self: &Arc<Self>) {
+        self.settle(self.lock());
+    }
+
+    pub(super) fn settle(self: &Arc<Self>, state: Locked<'_>) {
+        self.settle_with(state, Aftermath::default());
+    }
+
+    pub(super) fn settle_with(self: &Arc<Self>, mut state: Locked<'_>, mut after: Aftermath) {
+        self.advance(&mut state, None, &mut after);
+        self.seal(state, &mut after);
+        self.carry_out(after);
+    }
+
+    /// Expires what is due, then gives slots to the head of the line while there is room.
+    #[inline]
+    pub(super) fn advance(&self, state: &mut State, mut now: Option<u64>, after: &mut Aftermath) {
+        self.slots.set_flags(state.flags());
+        if state.queue.next_deadline().is_some() {
+            now = Some(self.expire(state, after));
+        }
+        while !state.paused
+            && let Some(head) = state.queue.front()
+            && (!head.needs_worker() || state.has_worker_room())
+            && self.slots.take(0).is_ok()
+            && let Some(entry) = state.queue.pop_front()
+        {
+            let started = *now.get_or_insert_with(|| self.clock.now());
+            self.start(state, entry, started, after);
+        }
+    }
+
+    /// Starts an entry whose slot has been taken.
+    #[inline]
+    pub(super) fn start(&self, state: &mut State, entry: Entry, now: u64, after: &mut Aftermath) {
+        state.last_start = now;
+        if entry.needs_worker() {
+            state.crew.jobs += 1;
+            state.ready.push_back(Ready { entry, started: now, asked_to_stop: false });
+        } else {
+            let seat = (state.probes > 0)
+                .then(|| state.add_seat(None, Some(RunningJob::of(&entry, now))) as u32);
+            let waited = now.saturating_sub(entry.work.sent());
+            let slot = Slot { started: now, waited, inline: false, seat };
+            after.deliveries.push((entry, Fate::Granted(slot)));
+        }
+    }
+
+    /// Returns the time, which is read under the lock so that no move of the clock is missed.
+    pub(super) fn expire(&self, state: &mut State, after: &mut Aftermath) -> u64 {
+        let now = self.clock.now();
+        while let Some(entry) = state.queue.pop_expired(now) {
+            after.withdraw(state, entry, Withdrawal::Expired);
+        }
+        now
+    }
+
+    /// Makes sure that whoever must act next will hear of it, and unlocks.
+    #[inline]
+    pub(super) fn seal(self: &Arc<Self>, mut state: Locked<'_>, after: &mut Aftermath) {
+        after.summons = self.decide_on_summons(&mut state);
+        self.seal_without_summons(state);
+    }
+
+    #[inline]
+    pub(super) fn seal_without_summons(self: &Arc<Self>, mut state: Locked<'_>) {
+        self.slots.set_flags(state.flags());
+        if state.alarms.standby.is_some() {
+            self.keep_alarms(&mut state);
+        }
+        let watchers = &state.watchers;
+        let wake = watchers.held_child > 0
+            || (watchers.room > 0 && self.may_have_room(&state))
+            || (watchers.idle > 0 && self.slots.read().running() <= watchers.idle_inside);
+        drop(state);
+        if wake {
+            self.changed.notify_all();
+        }
+    }
+
+    fn may_have_room(&self, state: &State) -> bool {
+        // A blocked sender's deadline may have passed on a clock that is moved by hand.
+        state.closed
+            || state.queue.len() < state.capacity
+            || self.slots.read().has_room()
+            || self.moved_by_hand.load(Relaxed)
+    }
+
+    fn keep_alarms(self: &Arc<Self>, state: &mut State) {
+        if state.queue.len() == 0 && state.ready.is_empty() {
+            state.alarms = Alarms::default();
+            return;
+        }
+        let Some(due) = state.queue.next_deadline() else { return };
+        let is_set = state.alarms.expiry.as_ref().is_some_and(|&(set_for, _)| set_for <= due);
+        if is_set || self.moved_by_hand.load(Relaxed) {
+            return;
+        }
+        let delay = Duration::from_nanos(due.saturating_sub(self.clock.now()));
+        let gate = Arc::clone(self);
+        let alarm = Alarm::set(delay.max(SHORTEST_ALARM), move || {
+            let mut state = gate.lock();
+            state.alarms.expiry = None;
+            gate.settle(state);
+        });
+        state.alarms.expiry = alarm.ok().map(|alarm| (due, alarm));
+    }
+
+    #[inline]
+    pub(super) fn carry_out(self: &Arc<Self>, mut after: Aftermath) {
+        if let Some(summons) = after.summons.take() {
+            self.summon(summons, None);
+        }
+        self.deliver(after);
+    }
+
+    #[inline]
+    pub(super) fn deliver(self: &Arc<Self>, after: Aftermath) {
+        if !after.deliveries.is_empty() {
+            self.deliver_each(after.deliveries);
+        }
+    }
+
+    fn deliver_each(self: &Arc<Self>, deliveries: Vec<(Entry, Fate)>) {
+        for (mut entry, fate) in deliveries {
+            panics::contain(move || match fate {
+                Fate::Granted(slot) => entry.work.grant(Permit::new(Arc::clone(self), slot)),
+                Fate::Withdrawn(why) => {
+                    let id = entry.id();
+                    self.listeners.send(match why {
+                        Withdrawal::Cancelled => Event::Cancelled { id },
+                        Withdrawal::Expired => Event::Expired { id },
+                    });
+                    entry.work.withdraw(why);
+                }
+            });
+        }
+    }
+}

@@ -1,0 +1,163 @@
+//! What a worker does between arriving and leaving.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::{Duration, Instant};
+
+use super::settle::Aftermath;
+use super::state::{Ready, RunningJob};
+use super::{Gate, Locked, Slot};
+use crate::sync::thread;
+use crate::{Verdict, nesting, panics, spin};
+
+/// How long a worker stays.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Shift {
+    WhileThereIsWork,
+    OneJob,
+}
+
+enum Next {
+    Run(Ready),
+    /// Look once more before leaving, after a spin if that is likely to pay.
+    Search {
+        spin: bool,
+    },
+    Leave,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Previous {
+    Arrival,
+    Job,
+    Search,
+}
+
+struct OnShift<'a> {
+    gate: &'a Arc<Gate>,
+    shift: Shift,
+    seat: usize,
+    /// Whether this worker is the crew's searching one.
+    is_searching: bool,
+    next: Next,
+    after: Aftermath,
+}
+
+impl Gate {
+    pub(crate) fn work(self: &Arc<Self>, summons: u64, shift: Shift) {
+        let thread = thread::current();
+        let mut state = self.lock();
+        state.crew.summons.take_if(|out| *out == summons);
+        state.crew.starved = false;
+        state.crew.retry_delay = Duration::ZERO;
+        state.crew.present += 1;
+        state.alarms.retry = None;
+        let mut worker = OnShift {
+            gate: self,
+            shift,
+            seat: state.add_seat(Some(thread), None),
+            is_searching: false,
+            next: Next::Leave,
+            after: Aftermath::default(),
+        };
+        worker.choose_next(state, Previous::Arrival, None);
+        worker.work();
+    }
+
+    /// Forgets a job that has ended.
+    #[inline]
+    pub(super) fn vacate(&self, job: Option<RunningJob>) {
+        if job.is_some_and(|job| job.asked_to_stop) {
+            self.stops_asked.fetch_sub(1, Relaxed);
+        }
+    }
+}
+
+impl OnShift<'_> {
+    fn work(mut self) {
+        let gate = self.gate;
+        // Drops and wakers between two jobs count as nested too: this thread may hold the next
+        // job's slot already, and must not wait for another.
+        let inside = nesting::enter(gate.id());
+        loop {
+            gate.carry_out(std::mem::take(&mut self.after));
+            match std::mem::replace(&mut self.next, Next::Leave) {
+                Next::Run(ready) => {
+                    inside.next_job();
+                    self.run(ready);
+                }
+                Next::Search { spin } => self.search(spin),
+                Next::Leave => return,
+            }
+        }
+    }
+
+    #[inline]
+    fn run(&mut self, Ready { mut entry, started, .. }: Ready) {
+        let gate = self.gate;
+        let waited = started.saturating_sub(entry.work.sent());
+        let slot = Slot { started, waited, inline: false, seat: None };
+        panics::contain(move || {
+            entry.work.run(&gate.name, &mut |verdict| self.free(&slot, verdict))
+        });
+    }
+
+    #[inline]
+    fn free(&mut self, slot: &Slot, verdict: Verdict) {
+        let gate = self.gate;
+        let now = gate.clock.now();
+        let has_news = gate.record(slot, now, verdict);
+        let mut state = gate.lock();
+        let news = has_news.then(|| gate.collect_news());
+        gate.slots.give_back();
+        state.crew.jobs -= 1;
+        state.tally.completed += 1;
+        gate.vacate(state.seats[self.seat].job.take());
+        self.choose_next(state, Previous::Job, Some(now));
+        if let Some(news) = news {
+            // Now, so that a waiter who wakes finds the change logged.
+            gate.announce(news);
+        }
+    }
+
+    fn search(&mut self, spin: bool) {
+        let gate = self.gate;
+        let found = || gate.job_is_ready.load(Relaxed).then_some(());
+        let spun_in_vain = spin && spin::until(Instant::now(), found).is_none();
+        let mut state = gate.lock();
+        if std::mem::take(&mut self.is_searching) {
+            state.crew.searching = false;
+            state.crew.spins &= !spun_in_vain;
+            gate.job_is_ready.store(false, Relaxed);
+        }
+        self.choose_next(state, Previous::Search, None);
+    }
+
+    #[inline]
+    fn choose_next(&mut self, mut state: Locked<'_>, previous: Previous, now: Option<u64>) {
+        let gate = self.gate;
+        gate.advance(&mut state, now, &mut self.after);
+        let stays = self.shift == Shift::WhileThereIsWork;
+        let ready = (stays || previous == Previous::Arrival).then(|| state.ready.pop_front());
+        self.next = if let Some(ready) = ready.flatten() {
+            let job = RunningJob::of(&ready.entry, ready.started);
+            state.seats[self.seat].job =
+                Some(RunningJob { asked_to_stop: ready.asked_to_stop, ..job });
+            Next::Run(ready)
+        } else if previous == Previous::Job {
+            // It stays until the outcome is out, so that a shutdown does not return before then.
+            self.is_searching = stays && !state.crew.searching;
+            state.crew.searching |= self.is_searching;
+            Next::Search { spin: self.is_searching && state.crew.spins && !state.closed }
+        } else {
+            state.seats.remove(self.seat);
+            state.crew.present -= 1;
+            state.crew.last_left = Some(Instant::now());
+            if state.crew.present == 0 && state.queue.len() > 0 {
+                state.alarms.stand_by();
+            }
+            Next::Leave
+        };
+        gate.seal(state, &mut self.after);
+    }
+}

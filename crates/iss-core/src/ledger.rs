@@ -1,0 +1,220 @@
+//! An instance's measurements, and the threshold that its controller draws from them.
+//!
+//! The ledger only decides. The gate collects its `News` and acts on it, outside this lock.
+
+use std::collections::VecDeque;
+use std::time::Duration;
+
+use iss_stats::Window;
+use iss_stats::striped::Sink;
+
+use crate::controller::for_policy;
+use crate::{
+    Controller, Measurement, Policy, Reason, Settings, ThresholdChange, Totals, Verdict, panics,
+};
+
+const CHANGES_KEPT: usize = 64;
+/// While `log_every` is unset: a line every so many jobs, but no two within this time.
+const DEFAULT_LOG_EVERY: usize = 100;
+const DEFAULT_LOG_GAP_NS: u64 = 1_000_000_000;
+
+/// A job that has freed its slot. Times are nanoseconds on the gate's clock.
+pub(crate) struct Ended {
+    pub(crate) started: u64,
+    pub(crate) ended: u64,
+    pub(crate) waited: u64,
+    pub(crate) running: u32,
+    pub(crate) verdict: Verdict,
+    pub(crate) saw_queue: bool,
+    pub(crate) inline: bool,
+}
+
+pub(crate) enum News {
+    Moved(Change),
+    LogLine { mean_wait: Option<Duration>, mean_execution: Option<Duration> },
+    ControllerPanicked(String),
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Change {
+    pub(crate) from: usize,
+    pub(crate) to: usize,
+    pub(crate) reason: Reason,
+    at: u64,
+}
+
+pub(crate) struct Ledger {
+    pub(crate) settings: Settings,
+    pub(crate) execution: Window,
+    pub(crate) wait: Window,
+    /// Only the counts by verdict are kept here.
+    pub(crate) totals: Totals,
+    pub(crate) inline: u64,
+    pub(crate) last_end: u64,
+    pub(crate) news: Vec<News>,
+    pub(crate) pinned: Option<usize>,
+    /// The policy's choice, which a pin hides but does not change.
+    chosen: usize,
+    controller: Box<dyn Controller>,
+    /// A controller that the user gave outlasts a change of policy.
+    controller_is_custom: bool,
+    changes: VecDeque<Change>,
+    jobs_to_log_line: usize,
+    next_log_line_at: u64,
+}
+
+impl Ledger {
+    pub(crate) fn new(settings: Settings, controller: Option<Box<dyn Controller>>) -> Self {
+        Self {
+            execution: window_for(&settings),
+            wait: window_for(&settings),
+            totals: Totals::default(),
+            inline: 0,
+            last_end: 0,
+            news: Vec::new(),
+            pinned: None,
+            chosen: settings.asynchronicity_threshold(),
+            controller_is_custom: controller.is_some(),
+            controller: controller.unwrap_or_else(|| for_policy(settings.policy())),
+            changes: VecDeque::new(),
+            jobs_to_log_line: jobs_between_log_lines(&settings),
+            next_log_line_at: 0,
+            settings,
+        }
+    }
+
+    pub(crate) fn threshold(&self) -> usize {
+        self.pinned.unwrap_or(self.chosen)
+    }
+
+    pub(crate) fn pin(&mut self, threshold: Option<usize>, now: u64) {
+        let from = self.threshold();
+        self.pinned = threshold;
+        self.note_change(from, threshold.map_or(Reason::Unpinned, |_| Reason::Pinned), now);
+    }
+
+    /// Keeps the samples, the threshold and the controller, as far as the new settings allow.
+    pub(crate) fn reconfigure(&mut self, settings: Settings, now: u64) {
+        let from = self.threshold();
+        let old = std::mem::replace(&mut self.settings, settings);
+        let new = &self.settings;
+        let shape =
+            |settings: &Settings| (settings.number_of_groups(), settings.elements_per_group());
+        if shape(&old) != shape(new) {
+            for window in [&mut self.execution, &mut self.wait] {
+                let old = std::mem::replace(window, window_for(new));
+                window.refill_from(&old);
+            }
+        }
+        if old.policy() != new.policy() && !self.controller_is_custom {
+            self.controller = for_policy(new.policy());
+        }
+        if old.log_every() != new.log_every() {
+            self.jobs_to_log_line = jobs_between_log_lines(new);
+        }
+        if new.policy() == Policy::Fixed && !self.controller_is_custom {
+            self.chosen = new.asynchronicity_threshold();
+        }
+        self.chosen = self.within_bounds(self.chosen);
+        self.note_change(from, Reason::Reconfigured, now);
+    }
+
+    /// Oldest first.
+    pub(crate) fn changes(&self, now: u64) -> Vec<ThresholdChange> {
+        let report = |&Change { from, to, reason, at }| ThresholdChange {
+            from,
+            to,
+            reason,
+            age: Duration::from_nanos(now.saturating_sub(at)),
+        };
+        self.changes.iter().map(report).collect()
+    }
+
+    #[inline]
+    fn consult_controller(&mut self, job: &Ended) {
+        let measurement = Measurement {
+            verdict: job.verdict,
+            started_ns: job.started,
+            ended_ns: job.ended,
+            running: job.running as usize,
+            saw_queue: job.saw_queue,
+            threshold: self.chosen,
+            settings: &self.settings,
+            window: &self.execution,
+        };
+        match panics::catch(|| self.controller.observe(&measurement)) {
+            Ok(None) => {}
+            Ok(Some(decision)) => {
+                let from = self.chosen;
+                self.chosen = self.within_bounds(decision.threshold);
+                self.note_change(from, decision.reason, job.ended);
+            }
+            Err(message) => self.news.push(News::ControllerPanicked(message)),
+        }
+    }
+
+    fn within_bounds(&self, threshold: usize) -> usize {
+        threshold.min(self.settings.maximum_threshold()).max(self.settings.minimum_threshold())
+    }
+
+    #[cold]
+    fn note_change(&mut self, from: usize, reason: Reason, at: u64) {
+        let change = Change { from, to: self.threshold(), reason, at };
+        if change.to != from {
+            if self.changes.len() == CHANGES_KEPT {
+                self.changes.pop_front();
+            }
+            self.changes.push_back(change);
+            self.news.push(News::Moved(change));
+        }
+    }
+
+    #[cold]
+    fn log_line_is_due(&mut self, now: u64) {
+        self.jobs_to_log_line = jobs_between_log_lines(&self.settings);
+        let wanted = match self.settings.log_every() {
+            Some(jobs) => jobs > 0,
+            None => now >= self.next_log_line_at,
+        };
+        if wanted && log::Level::Info <= log::max_level() {
+            self.next_log_line_at = now.saturating_add(DEFAULT_LOG_GAP_NS);
+            let (mean_wait, mean_execution) = (self.wait.mean(), self.execution.mean());
+            self.news.push(News::LogLine { mean_wait, mean_execution });
+        }
+    }
+}
+
+impl Sink for Ledger {
+    type Item = Ended;
+
+    #[inline]
+    fn push(&mut self, job: Ended) {
+        self.last_end = job.ended;
+        self.inline += u64::from(job.inline);
+        self.wait.push(job.waited);
+        self.totals.count(job.verdict);
+        if job.verdict == Verdict::Success {
+            self.execution.push(job.ended - job.started);
+        }
+        if job.verdict != Verdict::Ignored && self.pinned.is_none() {
+            self.consult_controller(&job);
+        }
+        self.jobs_to_log_line -= 1;
+        if self.jobs_to_log_line == 0 {
+            self.log_line_is_due(job.ended);
+        }
+    }
+}
+
+fn window_for(settings: &Settings) -> Window {
+    Window::new(settings.number_of_groups(), settings.elements_per_group())
+        .expect("settings are checked when they are made")
+}
+
+fn jobs_between_log_lines(settings: &Settings) -> usize {
+    match settings.log_every() {
+        None => DEFAULT_LOG_EVERY,
+        Some(0) => usize::MAX,
+        Some(jobs) => jobs,
+    }
+}
