@@ -1,0 +1,117 @@
+//! A working group: a queue, and elastic threads to run it.
+
+use std::fmt;
+use std::sync::Arc;
+use std::time::Duration;
+
+use iss_core::executor::{JobQueue, Start, Worker};
+use iss_core::{Executor, Refusal, Rejected, Request, ShutdownReport};
+use serde::Serialize;
+
+use crate::GroupBuilder;
+use crate::threads::Threads;
+
+/// An elastic group of named threads with one bounded FIFO queue.
+///
+/// It grows to its maximum before any job waits, and shrinks to its minimum after `keep_alive`.
+/// Clones share the group. Dropping the last one neither blocks nor cancels: accepted work drains,
+/// then the threads exit. As an [`Executor`], it can serve any number of instances.
+#[derive(Clone)]
+pub struct WorkingGroup(Arc<Group>);
+
+struct Group {
+    queue: JobQueue,
+    threads: Threads,
+}
+
+/// A working group at one moment.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct GroupStatus {
+    /// The group's name.
+    pub name: String,
+    /// Its threads, busy and idle.
+    pub threads: usize,
+    /// The threads that have a job.
+    pub busy: usize,
+    /// The threads that have none.
+    pub idle: usize,
+    /// The jobs that wait.
+    pub queued: usize,
+    /// The jobs that have run.
+    pub completed: u64,
+    /// The most threads that it has had.
+    pub peak: usize,
+}
+
+impl WorkingGroup {
+    /// Begins a group. Its threads are named `NAME-1`, `NAME-2` and so on.
+    pub fn builder(name: impl Into<String>) -> GroupBuilder {
+        GroupBuilder::new(name.into())
+    }
+
+    pub(crate) fn new(name: &str, threads: Threads, max_threads: usize, capacity: usize) -> Self {
+        let queue = JobQueue::new(name, max_threads, capacity, threads.clone());
+        Self(Arc::new(Group { queue, threads }))
+    }
+
+    /// Sends a job that no one waits for. A panic in it is logged.
+    ///
+    /// # Errors
+    /// The job comes back if the queue is full, the group is shut down, or no thread can be had.
+    #[inline]
+    pub fn spawn<F: FnOnce() + Send + 'static>(&self, job: F) -> Result<(), Rejected<F>> {
+        self.0.queue.spawn(job)
+    }
+
+    /// Sends a job, and returns a request for its outcome. A group times nothing, so the request's
+    /// estimates are `None`.
+    ///
+    /// # Errors
+    /// As [`spawn`](Self::spawn).
+    #[inline]
+    pub fn submit<F, T>(&self, job: F) -> Result<Request<T>, Rejected<F>>
+    where
+        F: FnOnce() -> T + Send + 'static,
+        T: Send + 'static,
+    {
+        self.0.queue.submit(job)
+    }
+
+    /// Its name.
+    pub fn name(&self) -> &str {
+        self.0.queue.name()
+    }
+
+    /// Its threads, busy and idle.
+    pub fn threads(&self) -> usize {
+        self.0.threads.count_and_peak().0
+    }
+
+    /// Its counts at this moment.
+    pub fn status(&self) -> GroupStatus {
+        let (load, (threads, peak)) = (self.0.queue.load(), self.0.threads.count_and_peak());
+        let busy = load.running.min(threads);
+        let (name, queued, completed) = (self.name().into(), load.queued, load.completed);
+        GroupStatus { name, threads, busy, idle: threads - busy, queued, completed, peak }
+    }
+
+    /// Closes every clone of the group, waits for accepted work to drain and the threads to exit,
+    /// and cancels what is still queued when `timeout` passes. It may be called again, and never
+    /// waits for the calling job.
+    pub fn shutdown(&self, timeout: Duration) -> ShutdownReport {
+        self.0.queue.shutdown(timeout)
+    }
+}
+
+impl Executor for WorkingGroup {
+    fn start(&self, worker: Worker) -> Result<Start, Refusal> {
+        self.0.queue.start(worker)
+    }
+}
+
+impl fmt::Debug for WorkingGroup {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("WorkingGroup").field(&self.status()).finish()
+    }
+}
