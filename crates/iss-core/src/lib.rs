@@ -34,6 +34,7 @@ mod gate;
 mod instance;
 mod job;
 mod ledger;
+mod map;
 mod nesting;
 mod panics;
 mod permit;
@@ -45,6 +46,7 @@ mod spin;
 mod status;
 mod sync;
 mod timer;
+mod tracker;
 mod verdict;
 
 pub use clock::{Clock, ClockListener, ManualClock};
@@ -54,11 +56,13 @@ pub use events::{Event, Events};
 pub use executor::Executor;
 pub use instance::{Iss, IssBuilder};
 pub use job::JobBuilder;
+pub use map::OrderedMap;
 pub use permit::{Acquire, Permit};
 pub use queue::Priority;
 pub use request::{Execution, Request, RequestState};
 pub use settings::{Config, ConfigError, Policy, Settings};
 pub use status::{JobInfo, Latency, ShutdownReport, Status, ThresholdChange, Totals};
+pub use tracker::{Tracked, Tracker};
 pub use verdict::{Judge, Verdict};
 // They appear only as type parameters of `JobBuilder`.
 #[doc(hidden)]

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::pin::Pin;
 use std::sync::Arc;
-use std::task::{Context, Poll};
+use std::task::{Context, Poll, Waker};
 use std::time::Duration;
 
 use serde::Serialize;
@@ -51,6 +51,12 @@ impl<T> Execution<T> {
             Self::Finished(outcome) => outcome,
             Self::Queued(request) => request.wait(),
         }
+    }
+}
+
+impl<T> From<Request<T>> for Execution<T> {
+    fn from(request: Request<T>) -> Self {
+        Self::Queued(request)
     }
 }
 
@@ -233,6 +239,11 @@ impl<T> Request<T> {
         self.slot.poll(None).ok_or(self)
     }
 
+    /// A future's `poll`, through a shared reference.
+    pub(crate) fn poll_with(&self, waker: &Waker) -> Option<Outcome<T>> {
+        self.slot.poll(None).or_else(|| self.slot.poll(Some(waker)))
+    }
+
     pub(crate) fn help(&self) -> Help {
         self.gate.help(self.id())
     }
@@ -242,8 +253,7 @@ impl<T> Future for Request<T> {
     type Output = Outcome<T>;
 
     fn poll(self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Outcome<T>> {
-        let outcome = self.slot.poll(None).or_else(|| self.slot.poll(Some(context.waker())));
-        outcome.map_or(Poll::Pending, Poll::Ready)
+        self.poll_with(context.waker()).map_or(Poll::Pending, Poll::Ready)
     }
 }
 

@@ -60,7 +60,8 @@ impl Iss {
     }
 
     /// The state of the request with this id. `None` if there was none, or if it ended before the
-    /// last 1,024 cancellations and expiries. To keep results too, use a `Tracker`.
+    /// last 1,024 cancellations and expiries. To keep results too, use a
+    /// [`Tracker`](crate::Tracker).
     pub fn request_state(&self, id: u64) -> Option<RequestState> {
         self.gate.request_state(id)
     }

@@ -95,6 +95,10 @@ impl<'a, WhenFull> JobBuilder<'a, Unjudged, WhenFull> {
 }
 
 impl<'a, J, WhenFull> JobBuilder<'a, J, WhenFull> {
+    pub(crate) fn iss(&self) -> &'a Iss {
+        self.iss
+    }
+
     /// Names the job in [`Iss::in_flight`] and in a monitor's reports.
     #[inline]
     pub fn label(mut self, label: impl Into<Cow<'a, str>>) -> Self {
