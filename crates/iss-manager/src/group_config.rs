@@ -1,0 +1,106 @@
+//! The settings of a named working group.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use iss_core::ConfigError;
+use iss_core::settings::Value;
+use iss_core::settings::text;
+use iss_pool::{GroupBuilder, WorkingGroup};
+
+use crate::document::Document;
+use crate::entry::Entry;
+
+const MIN_THREADS: &str = "min_threads";
+const MAX_THREADS: &str = "max_threads";
+const KEEP_ALIVE: &str = "keep_alive";
+const QUEUE_CAPACITY: &str = "queue_capacity";
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(crate) struct GroupConfig {
+    min_threads: Option<usize>,
+    max_threads: Option<usize>,
+    keep_alive: Option<Duration>,
+    queue_capacity: Option<usize>,
+}
+
+const DEFAULTS: GroupConfig = GroupConfig {
+    min_threads: Some(4),
+    max_threads: Some(64),
+    keep_alive: Some(Duration::from_secs(60)),
+    queue_capacity: Some(1 << 20),
+};
+
+impl GroupConfig {
+    pub(crate) fn builder(&self, name: &str) -> GroupBuilder {
+        let mut builder = WorkingGroup::builder(name);
+        builder = self.min_threads.into_iter().fold(builder, GroupBuilder::min_threads);
+        builder = self.max_threads.into_iter().fold(builder, GroupBuilder::max_threads);
+        builder = self.keep_alive.into_iter().fold(builder, GroupBuilder::keep_alive);
+        builder = self.queue_capacity.into_iter().fold(builder, GroupBuilder::queue_capacity);
+        builder
+    }
+}
+
+impl Entry for GroupConfig {
+    const TABLE: &str = "group";
+
+    fn keys() -> impl Iterator<Item = &'static str> {
+        [MIN_THREADS, MAX_THREADS, KEEP_ALIVE, QUEUE_CAPACITY].into_iter()
+    }
+
+    fn entries(document: &Document) -> &BTreeMap<String, Self> {
+        &document.groups
+    }
+
+    fn defaults(_: &Document) -> Option<&Self> {
+        None
+    }
+
+    fn set(&mut self, key: &str, written: &str) -> Result<(), ConfigError> {
+        match key {
+            MIN_THREADS => self.min_threads = Some(text::parse(key, written)?),
+            MAX_THREADS => self.max_threads = Some(text::parse(key, written)?),
+            KEEP_ALIVE => self.keep_alive = Some(text::parse(key, written)?),
+            QUEUE_CAPACITY => self.queue_capacity = Some(text::parse(key, written)?),
+            _ => return Err(ConfigError::unknown_key(key, Self::keys())),
+        }
+        Ok(())
+    }
+
+    fn asked(&self, key: &str) -> Option<String> {
+        Some(match key {
+            MIN_THREADS => self.min_threads?.to_string(),
+            MAX_THREADS => self.max_threads?.to_string(),
+            KEEP_ALIVE => Value::Time(self.keep_alive?).to_string(),
+            QUEUE_CAPACITY => self.queue_capacity?.to_string(),
+            _ => return None,
+        })
+    }
+
+    fn or(&self, lower: &Self) -> Self {
+        let (floor, ceiling) =
+            (self.min_threads.unwrap_or(0), self.max_threads.unwrap_or(usize::MAX));
+        GroupConfig {
+            min_threads: self.min_threads.or(lower.min_threads.map(|min| min.min(ceiling))),
+            max_threads: self.max_threads.or(lower.max_threads.map(|max| max.max(floor))),
+            keep_alive: self.keep_alive.or(lower.keep_alive),
+            queue_capacity: self.queue_capacity.or(lower.queue_capacity),
+        }
+    }
+
+    fn in_force(&self) -> Result<Vec<String>, ConfigError> {
+        match (self.min_threads, self.max_threads) {
+            (_, Some(0)) => Err(ConfigError::bad_value(MAX_THREADS, 0, "must be at least 1")),
+            (Some(min), Some(max)) if min > max => Err(ConfigError::Contradiction {
+                keys: [MIN_THREADS, MAX_THREADS].map(str::to_owned),
+                values: [min, max].map(Value::Count),
+                cause: "the first may not exceed the second",
+            }),
+            _ => {
+                let full = Entry::or(self, &DEFAULTS);
+                Ok(Self::keys().filter_map(|key| full.asked(key)).collect())
+            }
+        }
+    }
+}

@@ -1,0 +1,117 @@
+//! Reading the file again, all or nothing.
+
+use std::fmt;
+use std::sync::{Arc, PoisonError};
+
+use iss_core::Config;
+use serde::{Deserialize, Serialize};
+
+use super::{Manager, Register, instances};
+use crate::ManagerError;
+use crate::entry::Entry;
+use crate::layers::Layers;
+
+/// A setting that a reload changed. It prints as a line for an operator.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Change {
+    /// `instance` or `group`.
+    pub kind: String,
+    /// The instance's or working group's name.
+    pub name: String,
+    /// The setting, as TOML spells it.
+    pub key: String,
+    /// Its old value.
+    pub from: String,
+    /// Its new value.
+    pub to: String,
+}
+
+impl fmt::Display for Change {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Change { kind, name, key, from, to } = self;
+        write!(f, "{kind} {name}: {key} changed from {from} to {to}")
+    }
+}
+
+impl Manager {
+    /// Reads the file again, puts it in force, and lists what changed in the instances and working
+    /// groups in use. No job is lost, and each policy keeps what it has learnt.
+    ///
+    /// # Errors
+    /// If the file is missing, is not valid, or has lost all its settings. Nothing changes then.
+    pub fn reload(&self) -> Result<Vec<Change>, ManagerError> {
+        let (old, new, changes) = self.register_file().inspect_err(|error| {
+            log::warn!("reload refused, and every setting kept: {error}");
+        })?;
+        new.file.iter().for_each(|(_, document)| document.log_warnings());
+        changes.iter().for_each(|change| log::info!("{change}"));
+        self.apply_layers(&old)?;
+        Ok(changes)
+    }
+
+    fn register_file(&self) -> Result<(Arc<Layers>, Arc<Layers>, Vec<Change>), ManagerError> {
+        let file = self.shared.file.as_ref().ok_or(ManagerError::NoFile)?;
+        let file = file.lock().unwrap_or_else(PoisonError::into_inner);
+        let document = file.read()?;
+        let old = self.layers();
+        if document.is_empty() && old.file.as_ref().is_some_and(|(_, old)| !old.is_empty()) {
+            let cause = "is empty of ISS settings; to go back to the defaults, keep an empty [instance.NAME]";
+            return Err(ManagerError::malformed(file.path.display(), cause));
+        }
+        let file_layer = Some((file.path.clone(), Arc::new(document)));
+        let new = Arc::new(Layers { file: file_layer, ..Layers::clone(&old) });
+        let mut register = self.write();
+        let changes = register.changes_under(&new)?;
+        register.layers = Arc::clone(&new);
+        Ok((old, new, changes))
+    }
+
+    /// Goes round again if another reload overtakes this one, so the newest layers are applied last.
+    fn apply_layers(&self, old: &Layers) -> Result<(), ManagerError> {
+        loop {
+            let register = self.read();
+            let layers = Arc::clone(&register.layers);
+            let instances = register.instances.clone();
+            drop(register);
+            for (name, instance) in instances {
+                let config = layers.stack(&name, &instance.program).merged();
+                instance.iss.reconfigure(instances::resolve(&name, &config)?);
+                if config != old.stack(&name, &instance.program).merged() {
+                    instances::log_remarks(&layers, &name, &instance.program)?;
+                }
+            }
+            if Arc::ptr_eq(&layers, &self.layers()) {
+                return Ok(());
+            }
+        }
+    }
+}
+
+impl Register {
+    fn changes_under(&self, new: &Layers) -> Result<Vec<Change>, ManagerError> {
+        let mut changes = Vec::new();
+        for (name, instance) in &self.instances {
+            changes.extend(self.changes_of::<Config>(name, &instance.program, new)?);
+        }
+        Ok(changes)
+    }
+
+    fn changes_of<E: Entry>(
+        &self,
+        name: &str,
+        program: &E,
+        new: &Layers,
+    ) -> Result<Vec<Change>, ManagerError> {
+        let before = self.layers.stack(name, program).explain()?;
+        let pairs = before.into_iter().zip(new.stack(name, program).explain()?);
+        let changes = pairs.filter(|(from, to)| from.value != to.value).map(|(from, to)| Change {
+            kind: E::TABLE.to_owned(),
+            name: name.to_owned(),
+            key: from.key.to_owned(),
+            from: from.value,
+            to: to.value,
+        });
+        Ok(changes.collect())
+    }
+}
