@@ -24,3 +24,17 @@ pub fn count(
         })
     }
 }
+
+/// The rows whose name contains `--only`'s text, in any case. That none does is an error.
+pub fn only<'a, T>(
+    rows: &'a [T],
+    name: impl Fn(&T) -> &str,
+    text: Option<&str>,
+) -> anyhow::Result<Vec<&'a T>> {
+    let text = text.unwrap_or_default().to_lowercase();
+    let chosen: Vec<_> =
+        rows.iter().filter(|row| name(row).to_lowercase().contains(&text)).collect();
+    let names: Vec<_> = rows.iter().map(name).collect();
+    anyhow::ensure!(!chosen.is_empty(), "--only {text:?} matches none of: {}", names.join("; "));
+    Ok(chosen)
+}

@@ -2,9 +2,21 @@
 
 pub mod cli;
 pub mod flags;
+pub mod heap;
 pub mod plot;
 pub mod progress;
 pub mod random;
 pub mod report;
 pub mod scenarios;
 pub mod summary;
+pub mod threads;
+
+mod burst;
+mod estimates;
+#[cfg(feature = "interfaces")]
+mod interfaces;
+#[cfg(feature = "overhead")]
+mod overhead;
+mod overload;
+mod stress;
+mod work;

@@ -18,7 +18,6 @@ pub struct Scenario {
 }
 
 /// `scenario!("name", module::run, "about")`, with `feature` before the name if it has one.
-#[allow(unused_macros)]
 macro_rules! scenario {
     ($name:literal, $run:path, $about:literal) => {
         Scenario { name: $name, about: $about, run: |this, args| crate::cli::run(this, args, $run) }
@@ -44,4 +43,15 @@ pub const DEFAULT: &str = "overload";
 /// Every scenario, in the order that `--list` gives them.
 #[rustfmt::skip]
 pub const ALL: &[Scenario] = &[
+    scenario!("overload", crate::overload::run, "Sequential, all at once and through ISS, on a modelled server that thrashes"),
+    scenario!("cpu", crate::work::local::cpu, "Real work under each policy: jobs that only compute"),
+    scenario!("waiting", crate::work::local::waiting, "Real work under each policy: jobs that mostly sleep"),
+    scenario!("scan", crate::work::local::scan, "Real work under each policy: a memory scan that thrashes the cache"),
+    scenario!("spin", crate::work::local::spin, "Real work under each policy: a contended spin lock"),
+    scenario!(feature "postgres", crate::work::postgres::run, "Real work under each policy: updates of a few rows in PostgreSQL"),
+    scenario!("estimates", crate::estimates::run, "Estimated against actual waits, in virtual time"),
+    scenario!("burst", crate::burst::run, "A working group's threads as its load bursts and ebbs"),
+    scenario!(feature "overhead", crate::overhead::run, "The cost per job, against other limiters, histograms and thread pools"),
+    scenario!(feature "interfaces", crate::interfaces::run, "The cost of every other interface, at a usual size and ten times that"),
+    scenario!("stress", crate::stress::run, "Every operation at once, checked for lost jobs, slots, threads and memory"),
 ];

@@ -62,7 +62,7 @@ fn legend(plot: &Plot) -> Vec<(&Series, (i32, i32))> {
             continue;
         }
         // The font is the viewer's, so the width of a name can only be estimated.
-        let width = 58 + 7 * series.name.chars().count() as i32;
+        let width = 66 + 13 * series.name.chars().count() as i32 / 2;
         if x > MARGIN && x + width > WIDTH {
             (x, y) = (MARGIN, y + LEGEND_LINE_HEIGHT);
         }

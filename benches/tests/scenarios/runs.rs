@@ -1,0 +1,67 @@
+use crate::{assert_positive, column, report};
+
+#[test]
+fn stress_loses_nothing_and_leaves_nothing() {
+    let report = report(&["stress", "--jobs", "50000"]);
+    assert!(column(&report, "counts", "total")[0].as_u64() >= Some(50_000));
+    assert_eq!(report["faults"], serde_json::json!([]));
+}
+
+#[test]
+fn steady_estimates_meet_their_targets_and_stuck_ones_grow() {
+    let report = report(&["estimates", "--jobs", "2000"]);
+    assert_eq!(
+        column(&report, "error_of_the_estimated_wait", "result")[..7],
+        [true; 7],
+        "{report:#}"
+    );
+    assert_eq!(column(&report, "while_every_slot_is_stuck", "grows")[1..], [true; 3]);
+}
+
+#[test]
+fn real_work_runs_under_every_limit() {
+    for scenario in ["cpu", "waiting", "scan", "spin"] {
+        let report = report(&[scenario, "--time", "50ms", "--callers", "2"]);
+        assert_eq!(
+            column(&report, "candidates", "limit"),
+            ["no limit", "fixed 1", "fixed 2", "band", "auto"]
+        );
+        assert_positive(&report, "candidates", "jobs_per_second");
+    }
+}
+
+#[test]
+#[cfg(feature = "postgres")]
+#[ignore = "needs PostgreSQL's initdb, postgres and pg_ctl"]
+fn postgres_starts_a_private_server() {
+    let report = report(&["postgres", "--time", "100ms", "--callers", "4"]);
+    assert_positive(&report, "candidates", "jobs_per_second");
+}
+
+#[test]
+fn burst_sends_jobs_in_every_phase() {
+    assert_positive(
+        &report(&["burst", "--keep-alive", "50ms", "--max-threads", "8"]),
+        "phases",
+        "jobs",
+    );
+}
+
+#[test]
+#[cfg(feature = "overhead")]
+fn overhead_compares_every_path_and_the_inline_one_allocates_nothing() {
+    let report = report(&["overhead", "--rounds", "1", "--slice", "1ms"]);
+    assert_positive(&report, "ratios", "ratio");
+    let limits =
+        column(&report, "limits", "path").into_iter().zip(column(&report, "limits", "cost"));
+    let allocations: Vec<_> =
+        limits.filter(|(path, _)| *path == "inline, allocations").map(|(_, cost)| cost).collect();
+    assert_eq!(allocations, [0.0; 6]);
+}
+
+#[test]
+#[cfg(feature = "interfaces")]
+fn interfaces_times_every_case_at_both_sizes() {
+    let report = report(&["interfaces", "--rounds", "1", "--shrink", "100"]);
+    assert_positive(&report, "cost_per_operation", "growth");
+}
