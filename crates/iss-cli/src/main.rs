@@ -35,6 +35,9 @@ enum Command {
 
 fn main() -> ExitCode {
     env_logger::Builder::from_env(env_logger::Env::new().default_filter_or("warn"))
+        // Its trace shows each request whole, with the token.
+        .filter_module("ureq", log::LevelFilter::Off)
+        .filter_module("ureq_proto", log::LevelFilter::Off)
         .format(|out, record| {
             writeln!(out, "iss: {}: {}", record.level().as_str().to_lowercase(), record.args())
         })
