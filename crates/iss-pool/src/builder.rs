@@ -1,32 +1,34 @@
 //! The settings of a working group.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use iss_core::Executor;
 
+use crate::setup::{Hook, Setup};
 use crate::threads::{Size, Threads};
-use crate::{GroupError, WorkingGroup};
+use crate::{GroupError, ThreadPriority, WorkingGroup};
 
 const MIN_THREADS: usize = 4;
 const MAX_THREADS: usize = 64;
 
-/// The settings of a new working group, from [`WorkingGroup::builder`].
+/// The settings of a working group, from [`WorkingGroup::builder`].
 ///
 /// A number of threads that is left unset gives way to the one that is set.
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct GroupBuilder {
-    name: String,
+    pub(crate) setup: Setup,
     min_threads: Option<usize>,
     max_threads: Option<usize>,
     keep_alive: Duration,
-    queue_capacity: usize,
+    pub(crate) queue_capacity: usize,
 }
 
 impl GroupBuilder {
     pub(crate) fn new(name: String) -> Self {
         Self {
-            name,
+            setup: Setup { name, ..Setup::default() },
             min_threads: None,
             max_threads: None,
             keep_alive: Duration::from_secs(60),
@@ -54,14 +56,48 @@ impl GroupBuilder {
         Self { queue_capacity, ..self }
     }
 
+    /// How the system ranks its threads against others. The default is `Normal`.
+    pub fn priority(mut self, priority: ThreadPriority) -> Self {
+        self.setup.priority = priority;
+        self
+    }
+
+    /// The size of each thread's stack, in bytes. The default is that of [`std::thread`].
+    pub fn stack_size(mut self, bytes: usize) -> Self {
+        self.setup.stack_size = Some(bytes);
+        self
+    }
+
+    /// Runs on each new thread before its first job, so it must not wait for one of the group's
+    /// jobs. A panic in it is logged, and the thread carries on.
+    pub fn on_thread_start(mut self, hook: impl Fn() + Send + Sync + 'static) -> Self {
+        self.setup.on_start = Some(Hook(Arc::new(hook)));
+        self
+    }
+
+    /// Runs on each thread as it exits. A panic in it is logged.
+    pub fn on_thread_stop(mut self, hook: impl Fn() + Send + Sync + 'static) -> Self {
+        self.setup.on_stop = Some(Hook(Arc::new(hook)));
+        self
+    }
+
+    /// Finds out whether these settings can be had, without making a group.
+    ///
+    /// # Errors
+    /// If the numbers of threads make no sense, or the system refuses the priority.
+    pub fn check(&self) -> Result<(), GroupError> {
+        self.size()?;
+        self.setup.priority.try_out(&self.setup.name)
+    }
+
     /// Makes the group and starts its minimum of threads.
     ///
     /// # Errors
-    /// If the numbers of threads make no sense, or the system refuses a thread.
+    /// As [`check`](Self::check), or if the system refuses a thread.
     pub fn build(self) -> Result<WorkingGroup, GroupError> {
         let size = self.size()?;
-        let threads = Threads::start(&self.name, size)?;
-        Ok(WorkingGroup::new(&self.name, threads, size.max, self.queue_capacity))
+        let threads = Threads::start(self.setup, size)?;
+        Ok(WorkingGroup::new(threads, size.max, self.queue_capacity))
     }
 
     /// Makes elastic threads for one instance alone, to give to
@@ -71,11 +107,12 @@ impl GroupBuilder {
     /// # Errors
     /// As [`build`](Self::build).
     pub fn build_executor(self) -> Result<impl Executor, GroupError> {
-        Threads::start(&self.name, self.size()?)
+        let size = self.size()?;
+        Threads::start(self.setup, size)
     }
 
-    fn size(&self) -> Result<Size, GroupError> {
-        let group = self.name.clone();
+    pub(crate) fn size(&self) -> Result<Size, GroupError> {
+        let group = self.setup.name.clone();
         let max = self.max_threads.unwrap_or(MAX_THREADS.max(self.min_threads.unwrap_or(0)));
         match self.min_threads.unwrap_or(MIN_THREADS.min(max)) {
             _ if max == 0 => Err(GroupError::NoThreads { group }),

@@ -4,12 +4,13 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
-use iss_core::executor::{JobQueue, Start, Worker};
-use iss_core::{Executor, Refusal, Rejected, Request, ShutdownReport};
+use iss_core::executor::{JobQueue, Probe, Start, Worker};
+use iss_core::{Events, Executor, Refusal, Rejected, Request, ShutdownReport};
 use serde::Serialize;
 
-use crate::GroupBuilder;
+use crate::sync::{Mutex, lock};
 use crate::threads::Threads;
+use crate::{GroupBuilder, GroupError};
 
 /// An elastic group of named threads with one bounded FIFO queue.
 ///
@@ -22,6 +23,8 @@ pub struct WorkingGroup(Arc<Group>);
 struct Group {
     queue: JobQueue,
     threads: Threads,
+    /// The maximum and the capacity that the queue should have.
+    limits: Mutex<(usize, usize)>,
 }
 
 /// A working group at one moment.
@@ -50,9 +53,9 @@ impl WorkingGroup {
         GroupBuilder::new(name.into())
     }
 
-    pub(crate) fn new(name: &str, threads: Threads, max_threads: usize, capacity: usize) -> Self {
-        let queue = JobQueue::new(name, max_threads, capacity, threads.clone());
-        Self(Arc::new(Group { queue, threads }))
+    pub(crate) fn new(threads: Threads, max_threads: usize, capacity: usize) -> Self {
+        let queue = JobQueue::new(&threads.setup().name, max_threads, capacity, threads.clone());
+        Self(Arc::new(Group { queue, threads, limits: Mutex::new((max_threads, capacity)) }))
     }
 
     /// Sends a job that no one waits for. A panic in it is logged.
@@ -96,6 +99,67 @@ impl WorkingGroup {
         GroupStatus { name, threads, busy, idle: threads - busy, queued, completed, peak }
     }
 
+    /// A channel of its refusals, cancellations and shutdown, and of a [`Monitor`](crate::Monitor)'s
+    /// reports. Events that find `capacity` others unread are dropped and counted.
+    pub fn events(&self, capacity: usize) -> Events {
+        self.0.queue.events(capacity)
+    }
+
+    /// For a long job to poll on its own thread: whether its request has been cancelled, or the
+    /// group's shutdown has begun. Stopping early is up to the job.
+    pub fn stop_requested(&self) -> bool {
+        self.0.queue.stop_requested()
+    }
+
+    /// Takes the minimum, maximum, `keep_alive` and capacity of `settings`, defaults included.
+    /// Lowering a limit interrupts and drops nothing. If the system refuses a thread for the new
+    /// minimum, that is logged, and the group grows when jobs need it to.
+    ///
+    /// # Errors
+    /// As [`check_reconfigure`](Self::check_reconfigure), and then nothing has changed.
+    ///
+    /// ```
+    /// let settings = iss_pool::WorkingGroup::builder("notify").min_threads(1);
+    /// let group = settings.clone().build()?;
+    /// group.reconfigure(settings.min_threads(3))?;
+    /// assert_eq!(group.threads(), 3);
+    /// group.shutdown(std::time::Duration::from_secs(5));
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn reconfigure(&self, settings: GroupBuilder) -> Result<(), GroupError> {
+        self.check_reconfigure(&settings)?;
+        let (group, size) = (&self.0, settings.size()?);
+        let mut wanted = (size.max, settings.queue_capacity);
+        let mut limits = lock(&group.limits);
+        *limits = wanted;
+        group.threads.resize(size);
+        drop(limits);
+        // This may run user code and so takes no lock: a call that was overtaken puts things right.
+        loop {
+            group.queue.set_limits(wanted.0, wanted.1);
+            if std::mem::replace(&mut wanted, *lock(&group.limits)) == wanted {
+                break;
+            }
+        }
+        if let Err(cause) = group.threads.grow_to_minimum() {
+            log::warn!("{}: the system refused a thread for the minimum: {cause}", self.name());
+        }
+        Ok(())
+    }
+
+    /// Whether [`reconfigure`](Self::reconfigure) would take `settings`. It changes nothing.
+    ///
+    /// # Errors
+    /// If the numbers of threads make no sense, or the name, priority, stack size or a hook is not
+    /// the group's. To keep hooks, start from a clone of the builder that made the group.
+    pub fn check_reconfigure(&self, settings: &GroupBuilder) -> Result<(), GroupError> {
+        settings.size()?;
+        match self.0.threads.setup().first_difference(&settings.setup) {
+            Some(setting) => Err(GroupError::CannotChange { group: self.name().into(), setting }),
+            None => Ok(()),
+        }
+    }
+
     /// Closes every clone of the group, waits for accepted work to drain and the threads to exit,
     /// and cancels what is still queued when `timeout` passes. It may be called again, and never
     /// waits for the calling job.
@@ -107,6 +171,12 @@ impl WorkingGroup {
 impl Executor for WorkingGroup {
     fn start(&self, worker: Worker) -> Result<Start, Refusal> {
         self.0.queue.start(worker)
+    }
+}
+
+impl From<&WorkingGroup> for Probe {
+    fn from(group: &WorkingGroup) -> Self {
+        group.0.queue.probe()
     }
 }
 

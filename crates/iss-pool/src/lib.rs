@@ -15,10 +15,17 @@
 mod builder;
 mod error;
 mod group;
+mod monitor;
+mod priority;
+mod setup;
 mod sync;
 mod threads;
 
 pub use builder::GroupBuilder;
-pub use error::GroupError;
+pub use error::{GroupError, MonitorError};
 pub use group::{GroupStatus, WorkingGroup};
-pub use iss_core::{JobError, Outcome, Refusal, Rejected, Request, RequestState, ShutdownReport};
+pub use iss_core::{
+    Event, Events, JobError, Outcome, Refusal, Rejected, Request, RequestState, ShutdownReport,
+};
+pub use monitor::{Monitor, Watch};
+pub use priority::ThreadPriority;

@@ -12,14 +12,15 @@ use std::io;
 use std::sync::{Arc, PoisonError};
 use std::time::{Duration, Instant};
 
-use iss_core::executor::{Start, Worker};
+use iss_core::executor::{Alarm, Start, Worker};
 use iss_core::{Executor, Refusal};
 
 use crate::GroupError;
+use crate::setup::Setup;
 use crate::sync::thread::{self, Thread};
 use crate::sync::{Condvar, Mutex, MutexGuard, lock};
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub(crate) struct Size {
     pub(crate) min: usize,
     pub(crate) max: usize,
@@ -30,11 +31,12 @@ pub(crate) struct Size {
 pub(crate) struct Threads(Arc<Shared>);
 
 struct Shared {
-    name: String,
+    setup: Setup,
     state: Mutex<State>,
     exited: Condvar,
 }
 
+#[derive(Default)]
 struct State {
     size: Size,
     /// The last to go idle is on top.
@@ -49,34 +51,34 @@ struct State {
     peak: usize,
     started: u64,
     closed: bool,
+    /// Kept until the last thread of a closed group has ended; see `priority`.
+    nursery: Option<Alarm>,
 }
 
 impl Threads {
-    pub(crate) fn start(name: &str, size: Size) -> Result<Self, GroupError> {
-        let (idle, pending) = Default::default();
-        let state = State {
-            size,
-            idle,
-            pending,
-            threads: 0,
-            starting: 0,
-            alive: 0,
-            peak: 0,
-            started: 0,
-            closed: false,
-        };
-        // A thread's name cannot hold a NUL.
-        let shared = Shared {
-            name: name.replace('\0', ""),
-            state: Mutex::new(state),
-            exited: Condvar::new(),
-        };
-        let threads = Self(Arc::new(shared));
-        threads.grow_to_minimum().map_err(|cause| {
-            threads.close(Duration::ZERO);
-            GroupError::NoThread { group: name.into(), cause }
-        })?;
+    pub(crate) fn start(setup: Setup, size: Size) -> Result<Self, GroupError> {
+        setup.priority.try_out(&setup.name)?;
+        let group = setup.name.clone();
+        let no_thread = |cause| GroupError::NoThread { group: group.clone(), cause };
+        let nursery = setup.priority.keep_nursery().map_err(no_thread)?;
+        let state = Mutex::new(State { size, nursery, ..State::default() });
+        let threads = Self(Arc::new(Shared { setup, state, exited: Condvar::new() }));
+        threads
+            .grow_to_minimum()
+            .inspect_err(|_| threads.close(Duration::ZERO))
+            .map_err(no_thread)?;
         Ok(threads)
+    }
+
+    pub(crate) fn setup(&self) -> &Setup {
+        &self.0.setup
+    }
+
+    /// Idle threads wake to see whether they are still wanted. Follow it with `grow_to_minimum`.
+    pub(crate) fn resize(&self, size: Size) {
+        let mut state = self.lock();
+        state.size = size;
+        state.idle.iter().for_each(Thread::unpark);
     }
 
     /// The number of threads now, and the most there have been.
@@ -85,7 +87,7 @@ impl Threads {
         (state.threads, state.peak)
     }
 
-    fn grow_to_minimum(&self) -> io::Result<()> {
+    pub(crate) fn grow_to_minimum(&self) -> io::Result<()> {
         loop {
             let state = self.lock();
             if state.closed || state.threads >= state.size.min {
@@ -101,11 +103,11 @@ impl Threads {
         let starting = usize::from(first.is_none());
         state.starting += starting;
         state.started += 1;
-        let name = format!("{}-{}", self.0.name, state.started);
+        let number = state.started;
         drop(state);
 
         let threads = self.clone();
-        let spawned = thread::Builder::new().name(name).spawn(move || threads.serve(first));
+        let spawned = self.0.setup.spawn(number, move || threads.serve(first));
         let mut state = self.lock();
         if spawned.is_ok() {
             state.peak = state.peak.max(state.threads);
@@ -121,6 +123,7 @@ impl Threads {
     }
 
     fn serve(&self, first: Option<Worker>) {
+        self.0.setup.begin_thread();
         let mut next = first.or_else(|| {
             let mut state = self.lock();
             state.starting -= 1;
@@ -130,6 +133,7 @@ impl Threads {
             worker.run();
             next = self.next_worker(self.lock());
         }
+        self.0.setup.end_thread();
         self.note_exit(self.lock());
     }
 
@@ -161,7 +165,8 @@ impl Threads {
 
     fn note_exit(&self, mut state: MutexGuard<'_, State>) {
         state.alive -= 1;
-        if state.closed {
+        if state.closed && state.alive == 0 {
+            state.nursery = None;
             self.0.exited.notify_all();
         }
     }
@@ -174,7 +179,7 @@ impl Threads {
 impl State {
     /// How long a thread may stay idle. `None` is for ever.
     fn patience(&self) -> Option<Duration> {
-        if self.closed || self.threads > self.size.max {
+        if self.closed || self.threads > self.size.max.max(self.size.min) {
             return Some(Duration::ZERO);
         }
         let keep_alive = self.size.keep_alive;
@@ -202,6 +207,9 @@ impl Executor for Threads {
     fn close(&self, timeout: Duration) {
         let mut state = self.lock();
         state.closed = true;
+        if state.alive == 0 {
+            state.nursery = None;
+        }
         state.idle.iter().for_each(Thread::unpark);
         if !timeout.is_zero() {
             let waited = self.0.exited.wait_timeout_while(state, timeout, |state| state.alive > 0);

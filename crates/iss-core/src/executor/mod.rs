@@ -16,6 +16,14 @@ use crate::gate::{Gate, Shift};
 use crate::sync::thread;
 pub use crate::timer::Alarm;
 
+/// Runs user code as the queue runs a job.
+///
+/// # Errors
+/// The message of its panic, if it panics.
+pub fn catch_panic<T>(code: impl FnOnce() -> T) -> Result<T, String> {
+    crate::panics::catch(code)
+}
+
 /// Gives the queue's jobs a thread.
 ///
 /// An executor never sees a job. It is handed a [`Worker`] to run, which takes jobs from the queue

@@ -13,17 +13,23 @@ use crate::{Event, Iss, JobInfo};
 pub struct Probe {
     gate: Weak<Gate>,
     name: Box<str>,
+    is_timed: bool,
 }
 
 impl Probe {
     pub(super) fn attach(gate: &Arc<Gate>) -> Self {
         gate.count_probes(1);
-        Self { gate: Arc::downgrade(gate), name: gate.name.clone() }
+        Self { gate: Arc::downgrade(gate), name: gate.name.clone(), is_timed: false }
     }
 
     /// The name of what it watches.
     pub fn name(&self) -> &str {
         &self.name
+    }
+
+    /// Whether the jobs that it lists have ages. An instance's do, and a job queue's do not.
+    pub fn is_timed(&self) -> bool {
+        self.is_timed
     }
 
     /// The running jobs, then the head of the queue unless it is empty or paused. `None` once the
@@ -44,7 +50,9 @@ impl Probe {
 
 impl From<&Iss> for Probe {
     fn from(iss: &Iss) -> Self {
-        Self::attach(iss.gate())
+        let mut probe = Self::attach(iss.gate());
+        probe.is_timed = true;
+        probe
     }
 }
 
