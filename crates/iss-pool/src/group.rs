@@ -8,23 +8,26 @@ use iss_core::executor::{JobQueue, Probe, Start, Worker};
 use iss_core::{Events, Executor, Refusal, Rejected, Request, ShutdownReport};
 use serde::Serialize;
 
-use crate::sync::{Mutex, lock};
+use crate::GroupBuilder;
+use crate::sync::Mutex;
 use crate::threads::Threads;
-use crate::{GroupBuilder, GroupError};
+use crate::timed::Timetable;
 
 /// An elastic group of named threads with one bounded FIFO queue.
 ///
 /// It grows to its maximum before any job waits, and shrinks to its minimum after `keep_alive`.
-/// Clones share the group. Dropping the last one neither blocks nor cancels: accepted work drains,
-/// then the threads exit. As an [`Executor`], it can serve any number of instances.
+/// Clones share the group. Dropping the last one neither blocks nor cancels: repeating jobs stop,
+/// accepted work drains, then the threads exit. As an [`Executor`], it can serve any number of
+/// instances.
 #[derive(Clone)]
-pub struct WorkingGroup(Arc<Group>);
+pub struct WorkingGroup(pub(crate) Arc<Group>);
 
-struct Group {
-    queue: JobQueue,
-    threads: Threads,
+pub(crate) struct Group {
+    pub(crate) queue: JobQueue,
+    pub(crate) timetable: Timetable,
+    pub(crate) threads: Threads,
     /// The maximum and the capacity that the queue should have.
-    limits: Mutex<(usize, usize)>,
+    pub(crate) limits: Mutex<(usize, usize)>,
 }
 
 /// A working group at one moment.
@@ -55,7 +58,8 @@ impl WorkingGroup {
 
     pub(crate) fn new(threads: Threads, max_threads: usize, capacity: usize) -> Self {
         let queue = JobQueue::new(&threads.setup().name, max_threads, capacity, threads.clone());
-        Self(Arc::new(Group { queue, threads, limits: Mutex::new((max_threads, capacity)) }))
+        let limits = Mutex::new((max_threads, capacity));
+        Self(Arc::new(Group { queue, timetable: Timetable::default(), threads, limits }))
     }
 
     /// Sends a job that no one waits for. A panic in it is logged.
@@ -111,60 +115,22 @@ impl WorkingGroup {
         self.0.queue.stop_requested()
     }
 
-    /// Takes the minimum, maximum, `keep_alive` and capacity of `settings`, defaults included.
-    /// Lowering a limit interrupts and drops nothing. If the system refuses a thread for the new
-    /// minimum, that is logged, and the group grows when jobs need it to.
-    ///
-    /// # Errors
-    /// As [`check_reconfigure`](Self::check_reconfigure), and then nothing has changed.
-    ///
-    /// ```
-    /// let settings = iss_pool::WorkingGroup::builder("notify").min_threads(1);
-    /// let group = settings.clone().build()?;
-    /// group.reconfigure(settings.min_threads(3))?;
-    /// assert_eq!(group.threads(), 3);
-    /// group.shutdown(std::time::Duration::from_secs(5));
-    /// # Ok::<(), Box<dyn std::error::Error>>(())
-    /// ```
-    pub fn reconfigure(&self, settings: GroupBuilder) -> Result<(), GroupError> {
-        self.check_reconfigure(&settings)?;
-        let (group, size) = (&self.0, settings.size()?);
-        let mut wanted = (size.max, settings.queue_capacity);
-        let mut limits = lock(&group.limits);
-        *limits = wanted;
-        group.threads.resize(size);
-        drop(limits);
-        // This may run user code and so takes no lock: a call that was overtaken puts things right.
-        loop {
-            group.queue.set_limits(wanted.0, wanted.1);
-            if std::mem::replace(&mut wanted, *lock(&group.limits)) == wanted {
-                break;
-            }
-        }
-        if let Err(cause) = group.threads.grow_to_minimum() {
-            log::warn!("{}: the system refused a thread for the minimum: {cause}", self.name());
-        }
-        Ok(())
-    }
-
-    /// Whether [`reconfigure`](Self::reconfigure) would take `settings`. It changes nothing.
-    ///
-    /// # Errors
-    /// If the numbers of threads make no sense, or the name, priority, stack size or a hook is not
-    /// the group's. To keep hooks, start from a clone of the builder that made the group.
-    pub fn check_reconfigure(&self, settings: &GroupBuilder) -> Result<(), GroupError> {
-        settings.size()?;
-        match self.0.threads.setup().first_difference(&settings.setup) {
-            Some(setting) => Err(GroupError::CannotChange { group: self.name().into(), setting }),
-            None => Ok(()),
-        }
-    }
-
     /// Closes every clone of the group, waits for accepted work to drain and the threads to exit,
     /// and cancels what is still queued when `timeout` passes. It may be called again, and never
     /// waits for the calling job.
+    ///
+    /// Repeating jobs stop, and timed jobs that are due after the time-out are cancelled at once.
     pub fn shutdown(&self, timeout: Duration) -> ShutdownReport {
-        self.0.queue.shutdown(timeout)
+        self.0.queue.close();
+        let due_too_late = self.0.timetable.close(timeout);
+        let report = self.0.queue.shutdown(timeout);
+        ShutdownReport { cancelled: report.cancelled + due_too_late, ..report }
+    }
+}
+
+impl Drop for Group {
+    fn drop(&mut self) {
+        self.timetable.stop_repeating();
     }
 }
 

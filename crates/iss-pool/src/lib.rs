@@ -10,17 +10,37 @@
 //! group.shutdown(Duration::from_secs(5));
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
+//!
+//! | To | Use |
+//! |---|---|
+//! | run a job later, or again and again | [`WorkingGroup::submit_after`], [`WorkingGroup::repeat`] |
+//! | keep the jobs of one key in order | [`Ordered`] |
+//! | run one job per target and gather the outcomes | [`WorkingGroup::broadcast`] |
+//! | feed a group or an instance from a listener or a channel | [`Accepter`] |
+//! | hear of slow jobs and stalled queues | [`Monitor`] |
+//! | run an instance on a rayon pool | `RayonExecutor`, with the `rayon` feature |
 #![forbid(unsafe_code)]
 
+mod accepter;
+mod broadcast;
 mod builder;
 mod error;
 mod group;
 mod monitor;
+mod ordered;
+mod parcel;
 mod priority;
+#[cfg(feature = "rayon")]
+mod rayon_executor;
+mod reconfigure;
+mod repeating;
 mod setup;
 mod sync;
 mod threads;
+mod timed;
 
+pub use accepter::{Accepter, AccepterBuilder, Destination};
+pub use broadcast::TargetError;
 pub use builder::GroupBuilder;
 pub use error::{GroupError, MonitorError};
 pub use group::{GroupStatus, WorkingGroup};
@@ -28,4 +48,8 @@ pub use iss_core::{
     Event, Events, JobError, Outcome, Refusal, Rejected, Request, RequestState, ShutdownReport,
 };
 pub use monitor::{Monitor, Watch};
+pub use ordered::Ordered;
 pub use priority::ThreadPriority;
+#[cfg(feature = "rayon")]
+pub use rayon_executor::RayonExecutor;
+pub use repeating::Repeating;

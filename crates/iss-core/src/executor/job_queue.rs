@@ -15,7 +15,7 @@ use crate::{Events, Refusal, Rejected, Request, ShutdownReport, Unjudged, reques
 /// It is the gate of an instance with a fixed threshold and no timing, so cancellation, nesting,
 /// refused threads and shutdown all behave as they do there. Dropping it lets accepted work drain.
 pub struct JobQueue {
-    gate: Arc<Gate>,
+    pub(super) gate: Arc<Gate>,
 }
 
 /// How busy a [`JobQueue`] is.
@@ -74,24 +74,9 @@ impl JobQueue {
         request::submit(&self.gate, job, Unjudged, options, Admission::Now, 0)
     }
 
-    /// Accepts a job that may not start yet. It counts against the capacity and can be cancelled.
-    ///
-    /// A job that waits for a held job with its own `key` gets
-    /// [`JobError::OwnKey`](crate::JobError::OwnKey). Keeping to the order of a key is up to the
-    /// caller.
-    ///
-    /// # Errors
-    /// As [`spawn`](Self::spawn).
-    pub fn hold<F, T>(&self, job: F, key: Option<u64>) -> Result<(Request<T>, Held), Rejected<F>>
-    where
-        F: FnOnce() -> T + Send + 'static,
-        T: Send + 'static,
-    {
-        let options = Options { key, ..Options::inherited(self.gate.family()).unwrap_or_default() };
-        let request =
-            request::submit(&self.gate, job, Unjudged, Some(options), Admission::Held, 0)?;
-        let held = Held { gate: Some(Arc::clone(&self.gate)), id: request.id() };
-        Ok((request, held))
+    /// Counts a refusal that the caller has decided on, and wraps the job to hand it back.
+    pub fn reject<F>(&self, job: F, refusal: Refusal) -> Rejected<F> {
+        self.gate.reject(job, refusal)
     }
 
     /// Does what an untimed `wait` does first: if the request is for an unstarted child of the
@@ -130,6 +115,11 @@ impl JobQueue {
         self.gate.close();
     }
 
+    /// Whether it has been closed or shut down.
+    pub fn is_closed(&self) -> bool {
+        self.gate.is_closed()
+    }
+
     /// As [`Iss::shutdown`](crate::Iss::shutdown).
     pub fn shutdown(&self, timeout: Duration) -> ShutdownReport {
         self.gate.shutdown(timeout)
@@ -137,9 +127,17 @@ impl JobQueue {
 }
 
 /// One queue's workers run as jobs of another.
+///
+/// A worker stays for as long as its own queue has jobs, which under load is for ever. So the one
+/// that gets the last thread runs one job only, and that thread serves everyone in turn.
 impl Executor for JobQueue {
     fn start(&self, worker: Worker) -> Result<Start, Refusal> {
-        let entry = Entry::job(Detached(Some(move || worker.run())), None);
+        let host = Arc::downgrade(&self.gate);
+        let takes_turns = |host: Arc<Gate>| host.running() >= host.threshold() && !host.is_closed();
+        let shift = move || {
+            if host.upgrade().is_some_and(takes_turns) { worker.run_one() } else { worker.run() }
+        };
+        let entry = Entry::job(Detached(Some(shift)), None);
         match self.gate.admit(entry, Admission::Now, 0) {
             Ok(accepted) if accepted.was_queued => Ok(Start::Later),
             Ok(_) => Ok(Start::Now),
@@ -162,35 +160,4 @@ impl fmt::Debug for JobQueue {
 
 fn limits(threads: usize, capacity: usize) -> Limits {
     Limits { threshold: threads.max(1), workers: threads.max(1), capacity }
-}
-
-/// The right to start a job from [`JobQueue::hold`]. Dropping it cancels the job.
-#[must_use = "dropping it cancels the job"]
-pub struct Held {
-    /// `None` once released.
-    gate: Option<Arc<Gate>>,
-    id: u64,
-}
-
-impl Held {
-    /// Puts the job at the back of the queue, unless it has been cancelled.
-    pub fn release(mut self) {
-        if let Some(gate) = self.gate.take() {
-            gate.release_held(self.id);
-        }
-    }
-}
-
-impl Drop for Held {
-    fn drop(&mut self) {
-        if let Some(gate) = self.gate.take() {
-            gate.cancel(self.id);
-        }
-    }
-}
-
-impl fmt::Debug for Held {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("Held").field(&self.id).finish()
-    }
 }

@@ -1,6 +1,8 @@
 //! For authors of executors: how a queue asks for a thread, and the parts that iss-pool is built
 //! from. Programs that only send jobs need nothing here but [`Executor`].
 
+mod held;
+mod inlet;
 mod job_queue;
 mod probe;
 
@@ -8,7 +10,9 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
-pub use job_queue::{Held, JobQueue, Load};
+pub use held::Held;
+pub use inlet::Inlet;
+pub use job_queue::{JobQueue, Load};
 pub use probe::Probe;
 
 use crate::Refusal;
