@@ -1,0 +1,82 @@
+//! Deadlines bound a job's start.
+
+use std::sync::Arc;
+use std::task::Poll;
+use std::time::{Duration, Instant};
+
+use iss_core::{Clock, Config, Iss, JobError, Refusal, RequestState, Verdict};
+
+use crate::support::*;
+
+#[test]
+fn advancing_the_clock_expires_what_is_due_before_it_returns() {
+    let (iss, clock) = virtual_instance(Config::fixed(1));
+    let (_stuck, payload) = (take_all_slots(&iss), Arc::new(()));
+    let held = Arc::clone(&payload);
+    let later = iss.job().deadline(ms(20)).submit(|| ()).unwrap();
+    let sooner = iss.job().deadline(ms(10)).submit(move || drop(held)).unwrap();
+    let mut acquire = iss.job().deadline(ms(10)).acquire();
+    assert!(poll(&mut acquire).is_pending());
+    clock.advance(ms(9));
+    assert_eq!(iss.queued(), 3);
+    clock.advance(ms(1));
+    assert_eq!((sooner.state(), Arc::strong_count(&payload)), (RequestState::Expired, 1));
+    assert!(matches!(poll(&mut acquire), Poll::Ready(Err(Refusal::Expired))));
+    assert_eq!(
+        (sooner.wait(), later.position(), iss.queued()),
+        (Err(JobError::Expired), Some(0), 1)
+    );
+}
+
+#[test]
+fn they_pass_in_real_time_while_every_slot_is_stuck() {
+    struct Outside(Instant);
+    impl Clock for Outside {
+        fn now(&self) -> Duration {
+            self.0.elapsed()
+        }
+    }
+    let outside = Iss::builder(Config::fixed(1)).clock(Outside(Instant::now())).build().unwrap();
+    for iss in [instance(Config::fixed(1)), outside] {
+        let _stuck = take_all_slots(&iss);
+        let far = iss.job().deadline(100 * LONG).submit(|| ()).unwrap();
+        let near = iss.job().deadline(ms(2)).submit(|| ()).unwrap();
+        assert_eq!(iss.job().deadline(ms(5)).call(|| ()), Err(Refusal::Expired));
+        assert_eq!(near.wait_timeout(LONG).ok(), Some(Err(JobError::Expired)));
+        assert!(far.cancel());
+    }
+}
+
+#[test]
+fn a_job_that_has_its_slot_is_never_expired() {
+    let (iss, clock, executor) = ByHand::instance(Config::fixed(1));
+    let request = iss.job().deadline(ms(1)).submit(|| 7).unwrap();
+    clock.advance(LONG);
+    executor.worker().unwrap().run();
+    assert_eq!(request.wait(), Ok(7));
+}
+
+#[test]
+fn zero_means_at_once_and_the_maximum_means_never() {
+    let (iss, clock) = virtual_instance(Config::fixed(1));
+    assert_eq!(iss.job().deadline(Duration::ZERO).submit(|| 1).unwrap().wait(), Ok(1));
+    let slots = take_all_slots(&iss);
+    assert_eq!(iss.job().deadline(Duration::ZERO).call(|| ()), Err(Refusal::Expired));
+    let patient = iss.job().deadline(Duration::MAX).submit(|| 2).unwrap();
+    clock.advance(Duration::MAX);
+    let patient = patient.wait_timeout(Duration::ZERO).unwrap_err();
+    drop(slots);
+    assert_eq!(patient.wait_timeout(Duration::MAX).ok(), Some(Ok(2)));
+    assert_eq!(iss.shutdown(Duration::MAX).still_running, 0);
+}
+
+#[test]
+fn a_job_that_would_be_late_can_be_refused_at_once() {
+    let (iss, clock) = virtual_instance(Config::fixed(1));
+    run(&iss, &clock, 1, ms(100), Verdict::Success);
+    let _stuck = take_all_slots(&iss);
+    let send = || iss.job().deadline(ms(250)).refuse_if_late().submit(|| ());
+    let _accepted = [send().unwrap(), send().unwrap()];
+    let rejected = send().unwrap_err();
+    assert_eq!((rejected.reason(), rejected.retry_after()), (Refusal::Expired, Some(ms(300))));
+}

@@ -1,0 +1,22 @@
+//! The gate through its public interface, one file for each scenario.
+#![cfg(not(iss_model))]
+
+mod admission;
+mod band;
+mod cancellation;
+mod deadlines;
+mod ending;
+mod estimates;
+mod executors;
+mod full_queue;
+mod futures;
+mod logging;
+mod map;
+mod nesting;
+mod observing;
+mod panics;
+mod permits;
+mod random_operations;
+mod reentry;
+mod support;
+mod tracker;
