@@ -36,13 +36,12 @@ impl Check {
         }
         for (index, (title, settings)) in sections.into_iter().enumerate() {
             writeln!(out, "{}{title}", if index == 0 { "" } else { "\n" })?;
-            table::write(out, &settings.into_iter().map(row).collect::<Vec<_>>())?;
+            table::write(out, &settings.iter().map(row).collect::<Vec<_>>())?;
         }
         Ok(())
     }
 }
 
-fn row(Explained { key, value, origin, asked, .. }: Explained) -> [String; 3] {
-    let moved = asked.map(|asked| format!(": {asked}, moved to fit the other settings"));
-    [format!("  {key}"), value, format!("{origin}{}", moved.unwrap_or_default())]
+fn row(setting: &Explained) -> [String; 3] {
+    [format!("  {}", setting.key), setting.value.clone(), setting.reason()]
 }

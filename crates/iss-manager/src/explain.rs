@@ -53,13 +53,19 @@ impl fmt::Display for Origin {
     }
 }
 
+impl Explained {
+    /// The origin in words, with what it asked for if the value gave way.
+    pub fn reason(&self) -> String {
+        match &self.asked {
+            Some(asked) => format!("{}: {asked}, moved to fit the other settings", self.origin),
+            None => self.origin.to_string(),
+        }
+    }
+}
+
 impl fmt::Display for Explained {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} = {} ({}", self.key, self.value, self.origin)?;
-        match &self.asked {
-            Some(asked) => write!(f, ": {asked}, moved to fit the other settings)"),
-            None => f.write_str(")"),
-        }
+        write!(f, "{} = {} ({})", self.key, self.value, self.reason())
     }
 }
 

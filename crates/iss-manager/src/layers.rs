@@ -40,6 +40,17 @@ impl Layers {
         }
     }
 
+    /// So may a name that only the environment has.
+    pub(crate) fn warn_of_lone_variables<E: Entry>(&self) {
+        let Some((path, _)) = &self.file else { return };
+        let known: BTreeSet<_> =
+            self.names::<E>().iter().map(|name| environment::spelling(name)).collect();
+        for name in E::entries(&self.environment).keys().filter(|name| !known.contains(*name)) {
+            let variables = environment::variable::<E>(name, "");
+            log::warn!("{variables}* is set, but {} has no such {}", path.display(), E::TABLE);
+        }
+    }
+
     pub(crate) fn stack<'a, E: Entry>(&'a self, name: &'a str, program: &'a E) -> Stack<'a, E> {
         let entry = |entries: &'a BTreeMap<String, E>| entries.get(name);
         let variables = E::entries(&self.environment).get(&environment::spelling(name));

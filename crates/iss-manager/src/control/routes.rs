@@ -49,7 +49,9 @@ pub(super) fn answer(
 ) -> Result<Response, Response> {
     check_route(request)?;
     if request.method == "POST" {
-        log::info!("control: {} was requested", request.path);
+        let details: String =
+            request.parameters().map(|(key, value)| format!(" {key}={value:?}")).collect();
+        log::info!("control: an operator asks for {}{details}", request.path);
     }
     Ok(match request.path.as_str() {
         "/status" => {

@@ -44,6 +44,8 @@ fn is_ours(line: &str) -> bool {
 
 /// Splits `NAME.iss.KEY` after the name, which may itself hold dots.
 fn split_key(key: &str) -> Option<(&str, &str)> {
+    // A no-break space, or the byte order mark of a file that was appended, is no part of a name.
+    let key = key.trim_matches(|c: char| c.is_whitespace() || c == '\u{feff}');
     let dot = [".iss.", ".stats."].into_iter().filter_map(|marker| key.rfind(marker)).max()?;
     Some((&key[..dot], &key[dot + 1..]))
 }

@@ -89,6 +89,9 @@ impl Reader<'_> {
         let cause = error.message().replace('\n', "; ");
         let Some(span) = error.span() else { return ManagerError::malformed(self.source, cause) };
         let line = self.text.lines().nth(self.line_index(span.start)).unwrap_or_default();
+        // The parser takes a no-break space, as pasted from a web page, for part of a key or value.
+        let pasted = line.contains(|c: char| c.is_whitespace() && !c.is_ascii());
+        let cause = if pasted { format!("{cause} (retype its no-break spaces)") } else { cause };
         let line: String = line.trim().chars().take(120).collect();
         ManagerError::malformed(self.place(span.start), format!("bad TOML in {line:?}: {cause}"))
     }

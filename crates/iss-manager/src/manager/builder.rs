@@ -5,10 +5,13 @@ use std::fmt;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use iss_core::Config;
+
 use super::Manager;
 use crate::ManagerError;
 use crate::document::file::SettingsFile;
 use crate::document::{Document, environment, properties, toml};
+use crate::group_config::GroupConfig;
 use crate::layers::Layers;
 
 const SHIPPED: &str = "the settings shipped in the program";
@@ -90,6 +93,8 @@ impl ManagerBuilder {
             environment: Arc::new(environment::parse(&self.variables)?),
         };
         layers.documents().chain([&*layers.environment]).for_each(Document::log_warnings);
+        layers.warn_of_lone_variables::<Config>();
+        layers.warn_of_lone_variables::<GroupConfig>();
         Ok(Manager::assemble(layers, file))
     }
 }

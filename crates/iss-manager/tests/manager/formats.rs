@@ -82,6 +82,13 @@ fn a_name_is_never_misread() {
     assert_eq!(maximum(&properties("relatórios.iss.maximumThreshold=7"), "relatórios"), 7);
     assert_eq!(maximum(&properties("relat\\u00f3rios.iss.maximumThreshold=7"), "relatórios"), 7);
     assert_says(&properties(b"relat\xf3rios.iss.maximumThreshold=7").refusal(), &["UTF-8"]);
+    for invisible in ['\u{a0}', '\u{feff}'] {
+        assert_eq!(
+            maximum(&properties(format!("x=1\n{invisible}a.iss.maximumThreshold=7")), "a"),
+            7
+        );
+    }
+    assert_says(&File::toml("[instance.a]\nlog_every =\u{a0}7").refusal(), &["no-break space"]);
     let utf16 =
         "\u{feff}[instance.a]\nmaximum_threshold = 7".encode_utf16().flat_map(u16::to_le_bytes);
     assert_eq!(maximum(&File::new("iss.toml", utf16.collect::<Vec<_>>()), "a"), 7);

@@ -78,3 +78,12 @@ fn a_variable_of_the_wrong_form_gets_a_warning() {
     drop(Manager::builder().environment([("ISS_SHORT_MAXIMUM_THRESHOLD", "5")]).build().unwrap());
     assert_says(&log.about("ISS_SHORT"), &["WARN", "ISS_INSTANCE_<NAME>_MAXIMUM_THRESHOLD"]);
 }
+
+#[test]
+fn a_variable_for_a_name_that_the_file_lacks_gets_a_warning() {
+    let (log, file) = (Log::start(), File::toml("[instance.spelt]"));
+    let variables = [("ISS_INSTANCE_SPELT_POLICY", "auto"), ("ISS_INSTANCE_SPLET_POLICY", "auto")];
+    drop(Manager::builder().file(&file.path).environment(variables).build().unwrap());
+    assert_says(&log.about("ISS_INSTANCE_SPLET_"), &["WARN", "has no such instance"]);
+    assert_eq!(log.about("ISS_INSTANCE_SPELT_"), "");
+}
