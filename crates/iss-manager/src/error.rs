@@ -4,7 +4,7 @@ use std::io;
 use std::path::PathBuf;
 
 use iss_core::ConfigError;
-use iss_pool::GroupError;
+use iss_pool::{GroupError, MonitorError};
 
 /// Why a manager refused a call. Each message is one line, and holds its cause.
 #[derive(Debug, thiserror::Error)]
@@ -57,6 +57,9 @@ pub enum ManagerError {
     /// A working group could not be started or changed.
     #[error(transparent)]
     Group(#[from] GroupError),
+    /// The monitor could not be attached.
+    #[error(transparent)]
+    Monitor(#[from] MonitorError),
     /// `reload` was called on a manager that has no file.
     #[error("there is nothing to reload: the manager was not given a settings file")]
     NoFile,

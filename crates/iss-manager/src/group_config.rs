@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use iss_core::ConfigError;
 use iss_core::settings::Value;
-use iss_core::settings::text;
-use iss_pool::{GroupBuilder, WorkingGroup};
+use iss_core::settings::text::{self, FromText};
+use iss_pool::{GroupBuilder, ThreadPriority, WorkingGroup};
 
 use crate::document::Document;
 use crate::entry::Entry;
@@ -14,6 +14,7 @@ use crate::entry::Entry;
 const MIN_THREADS: &str = "min_threads";
 const MAX_THREADS: &str = "max_threads";
 const KEEP_ALIVE: &str = "keep_alive";
+const PRIORITY: &str = "priority";
 const QUEUE_CAPACITY: &str = "queue_capacity";
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -21,6 +22,7 @@ pub(crate) struct GroupConfig {
     min_threads: Option<usize>,
     max_threads: Option<usize>,
     keep_alive: Option<Duration>,
+    priority: Option<ThreadPriority>,
     queue_capacity: Option<usize>,
 }
 
@@ -28,8 +30,21 @@ const DEFAULTS: GroupConfig = GroupConfig {
     min_threads: Some(4),
     max_threads: Some(64),
     keep_alive: Some(Duration::from_secs(60)),
+    priority: Some(ThreadPriority::Normal),
     queue_capacity: Some(1 << 20),
 };
+
+struct Priority(ThreadPriority);
+
+impl FromText for Priority {
+    fn from_text(text: &str) -> Result<Self, &'static str> {
+        [ThreadPriority::Low, ThreadPriority::Normal, ThreadPriority::High]
+            .into_iter()
+            .find(|priority| priority.to_string().eq_ignore_ascii_case(text))
+            .map(Priority)
+            .ok_or("is not a priority; choose low, normal or high")
+    }
+}
 
 impl GroupConfig {
     pub(crate) fn builder(&self, name: &str) -> GroupBuilder {
@@ -38,7 +53,7 @@ impl GroupConfig {
         builder = self.max_threads.into_iter().fold(builder, GroupBuilder::max_threads);
         builder = self.keep_alive.into_iter().fold(builder, GroupBuilder::keep_alive);
         builder = self.queue_capacity.into_iter().fold(builder, GroupBuilder::queue_capacity);
-        builder
+        self.priority.into_iter().fold(builder, GroupBuilder::priority)
     }
 }
 
@@ -46,7 +61,7 @@ impl Entry for GroupConfig {
     const TABLE: &str = "group";
 
     fn keys() -> impl Iterator<Item = &'static str> {
-        [MIN_THREADS, MAX_THREADS, KEEP_ALIVE, QUEUE_CAPACITY].into_iter()
+        [MIN_THREADS, MAX_THREADS, KEEP_ALIVE, PRIORITY, QUEUE_CAPACITY].into_iter()
     }
 
     fn entries(document: &Document) -> &BTreeMap<String, Self> {
@@ -62,6 +77,7 @@ impl Entry for GroupConfig {
             MIN_THREADS => self.min_threads = Some(text::parse(key, written)?),
             MAX_THREADS => self.max_threads = Some(text::parse(key, written)?),
             KEEP_ALIVE => self.keep_alive = Some(text::parse(key, written)?),
+            PRIORITY => self.priority = Some(text::parse::<Priority>(key, written)?.0),
             QUEUE_CAPACITY => self.queue_capacity = Some(text::parse(key, written)?),
             _ => return Err(ConfigError::unknown_key(key, Self::keys())),
         }
@@ -73,6 +89,7 @@ impl Entry for GroupConfig {
             MIN_THREADS => self.min_threads?.to_string(),
             MAX_THREADS => self.max_threads?.to_string(),
             KEEP_ALIVE => Value::Time(self.keep_alive?).to_string(),
+            PRIORITY => self.priority?.to_string(),
             QUEUE_CAPACITY => self.queue_capacity?.to_string(),
             _ => return None,
         })
@@ -85,6 +102,7 @@ impl Entry for GroupConfig {
             min_threads: self.min_threads.or(lower.min_threads.map(|min| min.min(ceiling))),
             max_threads: self.max_threads.or(lower.max_threads.map(|max| max.max(floor))),
             keep_alive: self.keep_alive.or(lower.keep_alive),
+            priority: self.priority.or(lower.priority),
             queue_capacity: self.queue_capacity.or(lower.queue_capacity),
         }
     }

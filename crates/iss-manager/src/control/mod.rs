@@ -5,16 +5,13 @@ mod routes;
 mod session;
 mod strangers;
 
-use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr, TcpListener, TcpStream, ToSocketAddrs};
+use std::net::{SocketAddr, TcpListener, TcpStream, ToSocketAddrs};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::thread::{self, JoinHandle};
-use std::time::Duration;
 use std::{fmt, io};
 
 use crossbeam_channel::Receiver;
 use iss_core::ShutdownReport;
-use iss_pool::WorkingGroup;
+use iss_pool::{Accepter, WorkingGroup};
 
 use crate::Manager;
 use session::Sessions;
@@ -25,7 +22,6 @@ const SHORTEST_TOKEN: usize = 16;
 /// Strangers can hold at most half of these.
 const MOST_THREADS: usize = 2 * MOST_STRANGERS;
 const MOST_WAITING: usize = 64;
-const ACCEPT_BACKOFF: Duration = Duration::from_millis(50);
 
 /// Why a control listener could not start.
 #[derive(Debug, thiserror::Error)]
@@ -64,8 +60,7 @@ pub struct ControlListener {
     stopped: Receiver<ShutdownReport>,
     sessions: Arc<Sessions>,
     group: WorkingGroup,
-    closing: Arc<AtomicBool>,
-    accepter: Option<JoinHandle<()>>,
+    accepter: Option<Accepter<TcpStream>>,
 }
 
 impl ControlListener {
@@ -115,51 +110,16 @@ impl ControlListener {
         // One thread is kept, so that it answers even when the process can start no more.
         let group = WorkingGroup::builder(NAME).min_threads(1).max_threads(MOST_THREADS);
         let group = group.queue_capacity(MOST_WAITING).build().map_err(io::Error::other)?;
-        let closing = Arc::new(AtomicBool::new(false));
-        let accepter = thread::Builder::new().name(NAME.to_owned()).spawn({
-            let (sessions, group, closing) = (sessions.clone(), group.clone(), closing.clone());
-            move || accept(&listener, &sessions, &group, &closing)
-        })?;
+        let own = Arc::clone(&sessions);
+        let accepter = Accepter::tcp(listener).start(&group, move |stream| own.serve(stream))?;
         log::info!("control: listening on http://{address}/");
-        Ok(ControlListener { address, stopped, sessions, group, closing, accepter: Some(accepter) })
-    }
-}
-
-fn accept(
-    listener: &TcpListener,
-    sessions: &Arc<Sessions>,
-    group: &WorkingGroup,
-    closing: &AtomicBool,
-) {
-    for stream in listener.incoming().take_while(|_| !closing.load(Ordering::SeqCst)) {
-        let Ok(stream) = stream.map(Arc::new) else {
-            thread::sleep(ACCEPT_BACKOFF);
-            continue;
-        };
-        sessions.strangers.admit(&stream);
-        let (own_sessions, own_stream) = (Arc::clone(sessions), Arc::clone(&stream));
-        if group.spawn(move || own_sessions.serve(&own_stream)).is_err() {
-            sessions.strangers.forget(&stream);
-        }
+        Ok(ControlListener { address, stopped, sessions, group, accepter: Some(accepter) })
     }
 }
 
 impl Drop for ControlListener {
     fn drop(&mut self) {
-        self.closing.store(true, Ordering::SeqCst);
-        let mut own = self.address;
-        if own.ip().is_unspecified() {
-            own.set_ip(if own.is_ipv4() {
-                Ipv4Addr::LOCALHOST.into()
-            } else {
-                Ipv6Addr::LOCALHOST.into()
-            });
-        }
-        // Only a connection wakes a thread that is blocked in `accept`.
-        let woken = TcpStream::connect_timeout(&own, http::TIME_LIMIT).is_ok();
-        if let Some(accepter) = self.accepter.take().filter(|_| woken) {
-            let _ = accepter.join();
-        }
+        drop(self.accepter.take().map(Accepter::stop));
         self.sessions.strangers.close();
         self.group.shutdown(http::TIME_LIMIT);
     }

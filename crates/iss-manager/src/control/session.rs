@@ -23,8 +23,9 @@ pub(super) struct Sessions {
 }
 
 impl Sessions {
-    /// Serves a connection that has been admitted to `strangers`.
-    pub(super) fn serve(&self, stream: &Arc<TcpStream>) {
+    pub(super) fn serve(&self, stream: TcpStream) {
+        let stream = &Arc::new(stream);
+        self.strangers.admit(stream);
         let mut stopped = None;
         let response = http::read_request(stream).and_then(|request| {
             if (request.method.as_str(), request.path.as_str()) == ("GET", "/") {

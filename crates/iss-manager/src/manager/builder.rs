@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use iss_core::Config;
+use iss_pool::Monitor;
 
 use super::Manager;
 use crate::ManagerError;
@@ -38,6 +39,7 @@ pub struct ManagerBuilder {
     shipped: Vec<Result<Document, ManagerError>>,
     file: Option<PathBuf>,
     variables: Vec<(String, String)>,
+    monitor: Option<Monitor>,
 }
 
 impl ManagerBuilder {
@@ -81,6 +83,11 @@ impl ManagerBuilder {
         self
     }
 
+    /// Has `monitor` watch every instance and working group, for as long as the manager lives.
+    pub fn monitor(self, monitor: Monitor) -> Self {
+        ManagerBuilder { monitor: Some(monitor), ..self }
+    }
+
     /// Reads and checks every source. Instances and working groups are made when first asked for.
     pub fn build(self) -> Result<Manager, ManagerError> {
         let file = self.file.map(SettingsFile::new);
@@ -95,7 +102,7 @@ impl ManagerBuilder {
         layers.documents().chain([&*layers.environment]).for_each(Document::log_warnings);
         layers.warn_of_lone_variables::<Config>();
         layers.warn_of_lone_variables::<GroupConfig>();
-        Ok(Manager::assemble(layers, file))
+        Ok(Manager::assemble(layers, file, self.monitor))
     }
 }
 

@@ -1,9 +1,10 @@
 //! Named working groups.
 
-use iss_pool::{GroupStatus, WorkingGroup};
+use iss_pool::{GroupBuilder, GroupStatus, WorkingGroup};
 
 use super::Manager;
 use crate::group_config::GroupConfig;
+use crate::layers::Layers;
 use crate::{Explained, ManagerError};
 
 impl Manager {
@@ -24,12 +25,13 @@ impl Manager {
                 return Ok(group.clone());
             }
             let layers = self.layers_for_new(name)?;
-            let group =
-                layers.stack(name, &GroupConfig::default()).merged().builder(name).build()?;
+            let group = builder(&layers, name).build()?;
+            let watch = self.watch(&group)?;
             let register =
                 self.write_if_current(&layers).filter(|it| !it.groups.contains_key(name));
             let Some(mut register) = register else { continue };
             register.groups.insert(name.to_owned(), group.clone());
+            register.watches.extend(watch);
             drop(register);
             layers.warn_if_unknown::<GroupConfig>(name);
             return Ok(group);
@@ -54,4 +56,8 @@ impl Manager {
     pub(crate) fn group_statuses(&self) -> Vec<GroupStatus> {
         self.groups().iter().map(WorkingGroup::status).collect()
     }
+}
+
+pub(super) fn builder(layers: &Layers, name: &str) -> GroupBuilder {
+    layers.stack(name, &GroupConfig::default()).merged().builder(name)
 }

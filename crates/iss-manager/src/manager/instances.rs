@@ -78,12 +78,14 @@ impl Manager {
             .executor(threads)
             .build())
         .map_err(|error| ManagerError::invalid(place(name), error))?;
+        let watch = self.watch(&iss)?;
 
         let register = self.write_if_current(&layers).filter(|it| !it.instances.contains_key(name));
         let Some(mut register) = register else { return Ok(None) };
         register
             .instances
             .insert(name.to_owned(), Instance { iss: iss.clone(), program: program.clone() });
+        register.watches.extend(watch);
         drop(register);
 
         if *program == Config::default() {

@@ -14,8 +14,9 @@ use std::fmt;
 use std::path::Path;
 use std::sync::{Arc, Mutex, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
 
+use iss_core::executor::Probe;
 use iss_core::{Config, Iss, Status};
-use iss_pool::{GroupStatus, WorkingGroup};
+use iss_pool::{GroupStatus, Monitor, Watch, WorkingGroup};
 use serde::Serialize;
 
 pub use builder::ManagerBuilder;
@@ -50,6 +51,7 @@ struct Shared {
     register: RwLock<Register>,
     /// Locked from reading the file until its contents are registered, so the last read wins.
     file: Option<Mutex<SettingsFile>>,
+    monitor: Option<Monitor>,
 }
 
 #[derive(Default)]
@@ -57,6 +59,7 @@ struct Register {
     layers: Arc<Layers>,
     instances: BTreeMap<String, Instance>,
     groups: BTreeMap<String, WorkingGroup>,
+    watches: Vec<Watch>,
     closed: bool,
 }
 
@@ -80,7 +83,7 @@ pub struct ManagerStatus {
 impl Manager {
     /// A manager with no file: settings come from [`get_with`](Self::get_with) and the defaults.
     pub fn new() -> Self {
-        Manager::assemble(Layers::default(), None)
+        Manager::assemble(Layers::default(), None, None)
     }
 
     /// A manager with the settings of a `.toml` or `.properties` file, all checked now.
@@ -99,9 +102,13 @@ impl Manager {
         ManagerStatus { instances, groups: self.group_statuses() }
     }
 
-    fn assemble(layers: Layers, file: Option<SettingsFile>) -> Self {
+    fn assemble(layers: Layers, file: Option<SettingsFile>, monitor: Option<Monitor>) -> Self {
         let register = RwLock::new(Register { layers: Arc::new(layers), ..Register::default() });
-        Manager { shared: Arc::new(Shared { register, file: file.map(Mutex::new) }) }
+        Manager { shared: Arc::new(Shared { register, file: file.map(Mutex::new), monitor }) }
+    }
+
+    fn watch(&self, watched: impl Into<Probe>) -> Result<Option<Watch>, ManagerError> {
+        Ok(self.shared.monitor.map(|monitor| monitor.watch(watched)).transpose()?)
     }
 
     fn read(&self) -> RwLockReadGuard<'_, Register> {

@@ -6,9 +6,10 @@ use std::sync::{Arc, PoisonError};
 use iss_core::Config;
 use serde::{Deserialize, Serialize};
 
-use super::{Manager, Register, instances};
+use super::{Manager, Register, groups, instances};
 use crate::ManagerError;
 use crate::entry::Entry;
+use crate::group_config::GroupConfig;
 use crate::layers::Layers;
 
 /// A setting that a reload changed. It prints as a line for an operator.
@@ -39,7 +40,8 @@ impl Manager {
     /// groups in use. No job is lost, and each policy keeps what it has learnt.
     ///
     /// # Errors
-    /// If the file is missing, is not valid, or has lost all its settings. Nothing changes then.
+    /// If the file is missing, is not valid, has lost all its settings, or changes the priority of
+    /// a working group in use. Nothing changes then.
     pub fn reload(&self) -> Result<Vec<Change>, ManagerError> {
         let (old, new, changes) = self.register_file().inspect_err(|error| {
             log::warn!("reload refused, and every setting kept: {error}");
@@ -72,7 +74,7 @@ impl Manager {
         loop {
             let register = self.read();
             let layers = Arc::clone(&register.layers);
-            let instances = register.instances.clone();
+            let (instances, groups) = (register.instances.clone(), register.groups.clone());
             drop(register);
             for (name, instance) in instances {
                 let config = layers.stack(&name, &instance.program).merged();
@@ -80,6 +82,9 @@ impl Manager {
                 if config != old.stack(&name, &instance.program).merged() {
                     instances::log_remarks(&layers, &name, &instance.program)?;
                 }
+            }
+            for (name, group) in groups {
+                group.reconfigure(groups::builder(&layers, &name))?;
             }
             if Arc::ptr_eq(&layers, &self.layers()) {
                 return Ok(());
@@ -93,6 +98,10 @@ impl Register {
         let mut changes = Vec::new();
         for (name, instance) in &self.instances {
             changes.extend(self.changes_of::<Config>(name, &instance.program, new)?);
+        }
+        for (name, group) in &self.groups {
+            group.check_reconfigure(&groups::builder(new, name))?;
+            changes.extend(self.changes_of(name, &GroupConfig::default(), new)?);
         }
         Ok(changes)
     }

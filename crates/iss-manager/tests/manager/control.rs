@@ -158,7 +158,7 @@ fn stalled_clients_are_pushed_out_and_the_operator_is_served() {
         assert_eq!(ask(&control, "GET /status").0, 200);
     }
     // One that had only run out of time would have been sent a 408.
-    assert_eq!(stalled[0].read(&mut [0]).unwrap(), 0);
+    assert!(stalled.iter().any(|mut stream| stream.read(&mut [0]).unwrap() == 0));
 }
 
 #[test]
