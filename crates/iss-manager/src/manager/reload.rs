@@ -35,6 +35,12 @@ impl fmt::Display for Change {
     }
 }
 
+struct Swap {
+    old: Arc<Layers>,
+    new: Arc<Layers>,
+    changes: Vec<Change>,
+}
+
 impl Manager {
     /// Reads the file again, puts it in force, and lists what changed in the instances and working
     /// groups in use. No job is lost, and each policy keeps what it has learnt.
@@ -43,7 +49,7 @@ impl Manager {
     /// If the file is missing, is not valid, has lost all its settings, or changes the priority of
     /// a working group in use. Nothing changes then.
     pub fn reload(&self) -> Result<Vec<Change>, ManagerError> {
-        let (old, new, changes) = self.register_file().inspect_err(|error| {
+        let Swap { old, new, changes } = self.register_file().inspect_err(|error| {
             log::warn!("reload refused, and every setting kept: {error}");
         })?;
         new.file.iter().for_each(|(_, document)| document.log_warnings());
@@ -52,7 +58,7 @@ impl Manager {
         Ok(changes)
     }
 
-    fn register_file(&self) -> Result<(Arc<Layers>, Arc<Layers>, Vec<Change>), ManagerError> {
+    fn register_file(&self) -> Result<Swap, ManagerError> {
         let file = self.shared.file.as_ref().ok_or(ManagerError::NoFile)?;
         let file = file.lock().unwrap_or_else(PoisonError::into_inner);
         let document = file.read()?;
@@ -66,7 +72,7 @@ impl Manager {
         let mut register = self.write();
         let changes = register.changes_under(&new)?;
         register.layers = Arc::clone(&new);
-        Ok((old, new, changes))
+        Ok(Swap { old, new, changes })
     }
 
     /// Goes round again if another reload overtakes this one, so the newest layers are applied last.
