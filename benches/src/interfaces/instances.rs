@@ -6,10 +6,15 @@ use anyhow::{Context, Result, ensure};
 use futures_lite::future::{block_on, poll_once};
 use iss_manager::{Config, Iss, JobBuilder, Manager, Permit, Priority, Request, Tracker, Verdict};
 
-use super::{job, time_each, time_per};
+use super::{HOUR, SMALL, job, time_each, time_per};
 use crate::random::Random;
 
-const HOUR: Duration = Duration::from_secs(3_600);
+#[derive(PartialEq)]
+enum Order {
+    OldestFirst,
+    /// A long queue outgrows the processor's cache, which this order makes the most of.
+    Random,
+}
 
 fn instance() -> Result<Iss> {
     Ok(Manager::new().get_with("interfaces", Config::fixed(2).queue_capacity(1_000_000))?)
@@ -28,10 +33,11 @@ fn options(iss: &Iss, at: usize) -> JobBuilder<'_> {
     iss.job().label("report").deadline(HOUR).priority(priority)
 }
 
-/// Times `ask` once for each of `queued` requests, in random order. Cancellations have left gaps
+/// Times `ask` once for each of `queued` requests. Cancellations have left gaps
 /// among them, as in a queue that has been in use.
 fn with_backlog<const BYTES: usize, T>(
     queued: usize,
+    order: Order,
     ask: impl Fn(&Iss, &Request<u8>) -> Result<T>,
 ) -> Result<f64> {
     let (iss, _slots) = busy_instance()?;
@@ -45,31 +51,52 @@ fn with_backlog<const BYTES: usize, T>(
     for request in requests.drain(queued..) {
         request.cancel();
     }
+    if order == Order::OldestFirst {
+        requests.sort_by_key(Request::id);
+    }
     let cost = time_each(queued, |at| ask(&iss, &requests[at]));
     iss.shutdown(Duration::ZERO);
     cost
 }
 
+fn cancel_one(_: &Iss, request: &Request<u8>) -> Result<()> {
+    request.cancel().then_some(()).context("not cancelled")
+}
+
 pub(super) fn cancel<const BYTES: usize>(queued: usize) -> Result<f64> {
-    with_backlog::<BYTES, _>(queued, |_, request| {
-        request.cancel().then_some(()).context("not cancelled")
-    })
+    with_backlog::<BYTES, _>(queued, Order::OldestFirst, cancel_one)
+}
+
+pub(super) fn cancel_at_random<const BYTES: usize>(queued: usize) -> Result<f64> {
+    with_backlog::<BYTES, _>(queued, Order::Random, cancel_one)
+}
+
+fn position_of(_: &Iss, request: &Request<u8>) -> Result<usize> {
+    request.position().context("no position")
 }
 
 pub(super) fn position(queued: usize) -> Result<f64> {
-    with_backlog::<8, _>(queued, |_, request| request.position().context("no position"))
+    with_backlog::<SMALL, _>(queued, Order::OldestFirst, position_of)
+}
+
+pub(super) fn position_at_random(queued: usize) -> Result<f64> {
+    with_backlog::<SMALL, _>(queued, Order::Random, position_of)
 }
 
 pub(super) fn estimated_wait(queued: usize) -> Result<f64> {
-    with_backlog::<8, _>(queued, |_, request| request.estimated_wait().context("no estimate"))
+    with_backlog::<SMALL, _>(queued, Order::Random, |_, request| {
+        request.estimated_wait().context("no estimate")
+    })
 }
 
 pub(super) fn request_state(queued: usize) -> Result<f64> {
-    with_backlog::<8, _>(queued, |iss, request| iss.request_state(request.id()).context("no state"))
+    with_backlog::<SMALL, _>(queued, Order::Random, |iss, request| {
+        iss.request_state(request.id()).context("no state")
+    })
 }
 
 pub(super) fn status(queued: usize) -> Result<f64> {
-    with_backlog::<8, _>(queued, |iss, _| Ok(iss.status()))
+    with_backlog::<SMALL, _>(queued, Order::Random, |iss, _| Ok(iss.status()))
 }
 
 pub(super) fn acquire(permits: usize) -> Result<f64> {

@@ -1,11 +1,12 @@
 //! Every other public interface, at a usual size and at ten times that: no cost per operation may
 //! grow with the size.
 
+mod groups;
 mod instances;
 mod managers;
 
 use std::hint::black_box;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
@@ -18,6 +19,8 @@ const MOST_GROWTH: f64 = 2.0;
 /// The bytes that a small and a large closure capture.
 const SMALL: usize = 8;
 const LARGE: usize = 1_024;
+/// A deadline or time-out that is never reached.
+const HOUR: Duration = Duration::from_secs(3_600);
 
 /// Gives the seconds that one operation takes at this size.
 type Measure = fn(usize) -> Result<f64>;
@@ -59,13 +62,20 @@ const CASES: &[Case] = &[
     case!("execute, inline, with options", 10_000 "jobs", instances::execute_with_options<_>),
     case!("submit and wait", 10_000 "queued", instances::submit<_>),
     case!("submit and wait, with options", 10_000 "queued", instances::submit_with_options<_>),
-    case!("cancel, in random order", 10_000 "queued", instances::cancel<_>),
-    case!("position, in random order", 10_000 "queued", instances::position),
+    case!("cancel, oldest first", 10_000 "queued", instances::cancel<_>),
+    case!("cancel, in random order", 10_000 "queued", instances::cancel_at_random<_>),
+    case!("position, oldest first", 10_000 "queued", instances::position),
+    case!("position, in random order", 10_000 "queued", instances::position_at_random),
     case!("estimated_wait, in random order", 10_000 "queued", instances::estimated_wait),
     case!("request_state, in random order", 10_000 "queued", instances::request_state),
     case!("status while busy", 10_000 "queued", instances::status),
     case!("tracker: track, get and wait", 10_000 "keys", instances::tracker<_>),
     case!("ordered map", 10_000 "items", instances::ordered_map<_>),
+    case!("keyed jobs, one key", 10_000 "jobs", groups::one_key<_>),
+    case!("keyed jobs, a key each", 10_000 "jobs", groups::a_key_each<_>),
+    case!("timed jobs, set and run", 10_000 "jobs", groups::timed_and_run<_>),
+    case!("timed jobs, set and cancelled", 10_000 "pending", groups::timed_and_cancelled<_>),
+    case!("broadcast, per target", 100 "targets", groups::broadcast<_>),
 ];
 
 #[derive(clap::Args)]

@@ -1,5 +1,6 @@
 //! What ISS costs per job, against its peers, measured in turns in one run.
 
+mod fixed_pools;
 mod gates;
 mod pool_races;
 mod pools;

@@ -11,7 +11,8 @@ use iss_manager::{Iss, WorkingGroup};
 use rustix::time::{ClockId, clock_gettime};
 use tokio::runtime::Runtime;
 
-use super::pools::{Blocking, Fixed, LimitedTokio, MAX_THREADS, Pool};
+use super::fixed_pools::Fixed;
+use super::pools::{Blocking, LimitedTokio, MAX_THREADS, Pool};
 use super::race::{Contender, Race, Unit};
 use super::shared_among;
 use crate::heap;

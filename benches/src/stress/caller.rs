@@ -3,59 +3,21 @@
 use std::collections::VecDeque;
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering};
 use std::thread;
 use std::time::Duration;
 
-use anyhow::{Result, anyhow, ensure};
+use anyhow::{Result, ensure};
 use futures_lite::future::{block_on, poll_once};
 use iss_manager::{
-    Execution, Iss, JobBuilder, JobError, Permit, Priority, Request, Verdict, WorkingGroup,
+    Execution, JobBuilder, JobError, Permit, Priority, Request, Verdict, WorkingGroup,
 };
 
-use super::books::{self, Books, Count, Receipt};
+use super::books::{self, Count, Receipt};
+use super::jobs::Shared;
 use crate::random::Random;
 
 /// Requests that a caller keeps open before it settles one.
 const MOST_OPEN: usize = 16;
-
-pub(super) struct Shared {
-    pub(super) iss: Iss,
-    pub(super) books: Arc<Books>,
-    /// The highest that the threshold can be.
-    pub(super) most: usize,
-    /// Jobs and permits that are using a slot.
-    pub(super) inside: AtomicUsize,
-}
-
-impl Shared {
-    fn in_a_slot(&self, body: impl FnOnce() -> Result<()>) {
-        let inside = self.inside.fetch_add(1, Ordering::SeqCst) + 1;
-        let result = body();
-        self.inside.fetch_sub(1, Ordering::SeqCst);
-        let crowded =
-            (inside > self.most).then(|| anyhow!("{inside} jobs ran in {} slots", self.most));
-        if let Some(fault) = crowded.or(result.err()) {
-            self.books.note_fault(fault);
-        }
-    }
-
-    fn submit_child_and_wait(&self) -> Result<()> {
-        let (token, receipt) = books::token(&self.books);
-        self.books.add(Count::Sent);
-        let Ok(child) = self.iss.submit(move || token.run()) else { return receipt.refused() };
-        self.books.add(Count::Accepted);
-        receipt.ended(child.wait())
-    }
-
-    /// A nested call runs on its parent's slot, so it shows in the totals only if it is refused.
-    fn call_nested(&self) -> Result<()> {
-        if self.iss.call(|| self.iss.stop_requested()).is_err() {
-            self.books.add(Count::Sent);
-        }
-        Ok(())
-    }
-}
 
 pub(super) struct Caller<'a> {
     shared: &'a Arc<Shared>,

@@ -3,6 +3,7 @@
 
 mod books;
 mod caller;
+mod jobs;
 mod round;
 
 use std::sync::Arc;

@@ -11,7 +11,8 @@ use iss_manager::executor::{Executor, Start, Worker};
 use iss_manager::{Config, Iss, Refusal, WorkingGroup};
 
 use super::books::{Books, Count};
-use super::caller::{Caller, Shared};
+use super::caller::Caller;
+use super::jobs::Shared;
 use crate::random::Random;
 use crate::threads;
 
