@@ -1,4 +1,4 @@
-//! Value parsers for flags: `#[arg(long, value_parser = flags::duration)]`.
+//! Flags that scenarios share, and value parsers: `#[arg(long, value_parser = flags::duration)]`.
 
 use std::ops::RangeInclusive;
 use std::time::Duration;
@@ -25,16 +25,29 @@ pub fn count(
     }
 }
 
-/// The rows whose name contains `--only`'s text, in any case. That none does is an error.
-pub fn only<'a, T>(
-    rows: &'a [T],
-    name: impl Fn(&T) -> &str,
-    text: Option<&str>,
-) -> anyhow::Result<Vec<&'a T>> {
-    let text = text.unwrap_or_default().to_lowercase();
-    let chosen: Vec<_> =
-        rows.iter().filter(|row| name(row).to_lowercase().contains(&text)).collect();
-    let names: Vec<_> = rows.iter().map(name).collect();
-    anyhow::ensure!(!chosen.is_empty(), "--only {text:?} matches none of: {}", names.join("; "));
-    Ok(chosen)
+/// The flags of a scenario that measures a table of rows, each several times.
+#[derive(clap::Args, Debug)]
+pub struct Rows {
+    /// Run only the rows whose name contains this
+    #[arg(long, value_name = "SUBSTRING")]
+    only: Option<String>,
+    /// Times that each measurement is taken
+    #[arg(long, default_value_t = 7, value_parser = count(1..=1_000))]
+    pub rounds: usize,
+}
+
+impl Rows {
+    /// The rows whose name contains `--only`'s text, in any case. That none does is an error.
+    pub fn choose<'a, T>(&self, rows: &'a [T], name: fn(&T) -> &str) -> anyhow::Result<Vec<&'a T>> {
+        let text = self.only.as_deref().unwrap_or_default().to_lowercase();
+        let chosen: Vec<_> =
+            rows.iter().filter(|row| name(row).to_lowercase().contains(&text)).collect();
+        let names: Vec<_> = rows.iter().map(name).collect();
+        anyhow::ensure!(
+            !chosen.is_empty(),
+            "--only {text:?} matches none of: {}",
+            names.join("; ")
+        );
+        Ok(chosen)
+    }
 }

@@ -80,19 +80,15 @@ const CASES: &[Case] = &[
 
 #[derive(clap::Args)]
 pub(crate) struct Flags {
-    /// Run only the interfaces whose name contains this
-    #[arg(long, value_name = "SUBSTRING")]
-    only: Option<String>,
-    /// Times that each size is measured
-    #[arg(long, default_value_t = 7, value_parser = flags::count(1..=1_000))]
-    rounds: usize,
+    #[command(flatten)]
+    rows: flags::Rows,
     /// Divide every size by this, for a quick run
     #[arg(long, default_value_t = 1, value_parser = flags::count(1..=1_000))]
     shrink: usize,
 }
 
 pub(crate) fn run(flags: Flags) -> Result<Report> {
-    let cases = flags::only(CASES, |case| case.name, flags.only.as_deref())?;
+    let cases = flags.rows.choose(CASES, |case| case.name)?;
     let mut table = Table::new(
         "Cost per operation",
         ["Interface", "Closure bytes", "Usual size", "Cost", "At ten times", "Growth", "Result"],
@@ -102,7 +98,7 @@ pub(crate) fn run(flags: Flags) -> Result<Report> {
         bar.set_message(case.name);
         let size = case.usual.div_ceil(flags.shrink);
         for &(closure, measure) in case.measures {
-            let rounds = (0..flags.rounds).map(|_| Ok((measure(size)?, measure(10 * size)?)));
+            let rounds = (0..flags.rows.rounds).map(|_| Ok((measure(size)?, measure(10 * size)?)));
             let (usual, tenfold): (Vec<f64>, Vec<f64>) = rounds.collect::<Result<_>>()?;
             let [usual, tenfold] = [usual, tenfold].map(|costs| Summary::of(costs).median());
             table.row([
@@ -120,7 +116,7 @@ pub(crate) fn run(flags: Flags) -> Result<Report> {
     let mut report = Report::default();
     report.note(format!(
         "Medians of {} rounds, the two sizes in turns. The target is a growth of at most {MOST_GROWTH}x.",
-        flags.rounds
+        flags.rows.rounds
     ));
     report.table(table);
     Ok(report)

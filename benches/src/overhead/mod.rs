@@ -42,30 +42,26 @@ const ROWS: &[Row] = &[
 
 #[derive(clap::Args)]
 pub(crate) struct Flags {
-    /// Run only the paths whose name contains this
-    #[arg(long, value_name = "SUBSTRING")]
-    only: Option<String>,
-    /// Times that each contender is measured
-    #[arg(long, default_value_t = 7, value_parser = flags::count(1..=1_000))]
-    rounds: usize,
+    #[command(flatten)]
+    rows: flags::Rows,
     /// About how long one measurement takes
     #[arg(long, default_value = "70ms", value_parser = flags::duration)]
     slice: Duration,
 }
 
 pub(crate) fn run(flags: Flags) -> Result<Report> {
-    let rows = flags::only(ROWS, |row| row.0, flags.only.as_deref())?;
+    let rows = flags.rows.choose(ROWS, |row| row.0)?;
     let mut costs = Table::new("Costs", ["Path", "Contender", "Median", "Least", "Greatest"]);
     let mut limits = Table::new("Limits", ["Path", "ISS", "Cost", "At most", "Result"]);
     let mut ratios = Table::new(
         "Ratios",
         ["Path", "ISS", "Best peer", "Ratio", "Least", "Greatest", "Target", "Result"],
     );
-    let bar = progress::bar("overhead", rows.len() * flags.rounds);
+    let bar = progress::bar("overhead", rows.len() * flags.rows.rounds);
     for (path, build) in rows {
         bar.set_message(*path);
         let mut race = build()?;
-        for round in 0..flags.rounds {
+        for round in 0..flags.rows.rounds {
             race.run_round(round, flags.slice)?;
             bar.inc(1);
         }
@@ -78,7 +74,7 @@ pub(crate) fn run(flags: Flags) -> Result<Report> {
     report.note(format!(
         "{} rounds on {} cores. A time is the elapsed time over the jobs of all threads together.\n\
          A ratio is the peer's cost over ISS's in the same round, so more is better; the median is judged.",
-        flags.rounds,
+        flags.rows.rounds,
         threads::cores()
     ));
     [costs, ratios, limits].into_iter().for_each(|table| report.table(table));

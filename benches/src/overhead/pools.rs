@@ -38,49 +38,40 @@ fn take_each<H, E>(handles: &mut Vec<H>, wait: impl Fn(H) -> Result<usize, E>) -
     handles.drain(..).try_for_each(|handle| wait(handle).map(black_box).map(drop))
 }
 
-impl Pool for WorkingGroup {
-    const NAME: &str = "WorkingGroup";
-    type Pending = Vec<Request<usize>>;
+/// A working group and an instance take jobs by methods of the same names.
+macro_rules! ours {
+    ($pool:ty, $name:literal, $new:expr, $spawn:ident) => {
+        impl Pool for $pool {
+            const NAME: &str = $name;
+            type Pending = Vec<Request<usize>>;
 
-    fn new() -> Result<Self> {
-        Ok(Self::builder("overhead").min_threads(MIN_THREADS).max_threads(MAX_THREADS).build()?)
-    }
+            fn new() -> Result<Self> {
+                Ok($new?)
+            }
 
-    fn submit(&self, pending: &mut Self::Pending, job: impl Job) -> Result<()> {
-        pending.push(self.submit(job)?);
-        Ok(())
-    }
+            fn submit(&self, pending: &mut Self::Pending, job: impl Job) -> Result<()> {
+                pending.push(self.submit(job)?);
+                Ok(())
+            }
 
-    fn wait_for_all(&self, pending: &mut Self::Pending) -> Result<()> {
-        Ok(take_each(pending, Request::wait)?)
-    }
+            fn wait_for_all(&self, pending: &mut Self::Pending) -> Result<()> {
+                Ok(take_each(pending, Request::wait)?)
+            }
 
-    fn spawn(&self, job: impl FnOnce() + Send + 'static) -> Result<()> {
-        Ok(self.spawn(job)?)
-    }
+            fn spawn(&self, job: impl FnOnce() + Send + 'static) -> Result<()> {
+                Ok(self.$spawn(job).map(drop)?)
+            }
+        }
+    };
 }
 
-impl Pool for Iss {
-    const NAME: &str = "instance";
-    type Pending = Vec<Request<usize>>;
-
-    fn new() -> Result<Self> {
-        Ok(Manager::new().get_with("overhead", Config::fixed(SLOTS))?)
-    }
-
-    fn submit(&self, pending: &mut Self::Pending, job: impl Job) -> Result<()> {
-        pending.push(self.submit(job)?);
-        Ok(())
-    }
-
-    fn wait_for_all(&self, pending: &mut Self::Pending) -> Result<()> {
-        Ok(take_each(pending, Request::wait)?)
-    }
-
-    fn spawn(&self, job: impl FnOnce() + Send + 'static) -> Result<()> {
-        Ok(self.submit(job).map(drop)?)
-    }
-}
+ours!(
+    WorkingGroup,
+    "WorkingGroup",
+    WorkingGroup::builder("overhead").min_threads(MIN_THREADS).max_threads(MAX_THREADS).build(),
+    spawn
+);
+ours!(Iss, "instance", Manager::new().get_with("overhead", Config::fixed(SLOTS)), submit);
 
 impl Pool for rusty_pool::ThreadPool {
     const NAME: &str = "rusty_pool";
