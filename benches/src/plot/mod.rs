@@ -53,13 +53,14 @@ impl Plot {
         self
     }
 
-    /// Writes `target/bench/NAME.svg` and returns its path.
+    /// Writes `NAME.svg` in `ISS_BENCH_PLOTS`, or else in `target/bench/`, and returns its path.
     pub fn save(&self, name: &str) -> Result<PathBuf> {
         let program = env::current_exe()?;
         let target = program.ancestors().nth(2).context("the program is not under target/")?;
-        let path = target.join("bench").join(format!("{name}.svg"));
+        let folder = env::var_os("ISS_BENCH_PLOTS").map_or(target.join("bench"), PathBuf::from);
+        let path = folder.join(format!("{name}.svg"));
         let svg = draw::svg(self)?;
-        fs::create_dir_all(target.join("bench"))
+        fs::create_dir_all(folder)
             .and_then(|()| fs::write(&path, svg))
             .with_context(|| format!("cannot write {}", path.display()))?;
         Ok(path)

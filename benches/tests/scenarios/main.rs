@@ -8,7 +8,12 @@ use std::process::{Command, Output};
 use serde_json::Value;
 
 fn bench(args: &[&str]) -> Output {
-    Command::new(env!("CARGO_BIN_EXE_iss-benches")).args(args).output().unwrap()
+    Command::new(env!("CARGO_BIN_EXE_iss-benches"))
+        .env("ISS_BENCH_PLOTS", env!("CARGO_TARGET_TMPDIR"))
+        .env_remove("ISS_BENCH_POSTGRES_URL")
+        .args(args)
+        .output()
+        .unwrap()
 }
 
 fn report(args: &[&str]) -> Value {
