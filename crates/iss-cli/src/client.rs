@@ -6,7 +6,7 @@ use std::{env, fs};
 
 use anyhow::{Context, anyhow, bail, ensure};
 use iss_manager::ControlListener;
-use iss_manager::settings::text::FromText;
+use iss_manager::settings::text::{FromText, WithUnit};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
@@ -29,14 +29,8 @@ pub(crate) struct Client {
     timeout: Duration,
 }
 
-/// Unlike a settings file, a command line gives no reason to expect milliseconds: `--drain 30` would
-/// cancel what its user meant to wait for.
 pub(crate) fn duration(written: &str) -> Result<Duration, String> {
-    match written.parse::<f64>() {
-        Ok(number) if number != 0.0 => Err(format!("it needs a unit, as in {written}s")),
-        _ => Duration::from_text(written)
-            .map_err(|_| "write a time such as 500ms, 30s or 2min".to_owned()),
-    }
+    WithUnit::from_text(written).map(|time| time.0).map_err(|cause| format!("it {cause}"))
 }
 
 /// Takes the page's URL as well, which is what the program logs.

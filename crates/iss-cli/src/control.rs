@@ -101,6 +101,8 @@ impl Command {
 impl Target {
     fn send(&self, out: &mut impl Write, path: &str, query: &[(&str, &str)]) -> anyhow::Result<()> {
         let query = [&[("instance", self.instance.as_str())], query].concat();
-        Ok(writeln!(out, "{}", self.client.post::<Instance>(path, &query)?.summary())?)
+        let instance: Instance = self.client.post(path, &query)?;
+        instance.warn_if_pin_is_capped();
+        Ok(writeln!(out, "{}", instance.summary())?)
     }
 }

@@ -27,6 +27,7 @@ pub(crate) struct Instance {
     wait: Latency,
     execution: Latency,
     changes: Vec<ThresholdChange>,
+    maximum_active_workers: usize,
 }
 
 #[derive(Deserialize)]
@@ -80,6 +81,17 @@ impl Instance {
             "{name} ({}): threshold {threshold}, {running} running, {queued} queued",
             self.state()
         )
+    }
+
+    /// A pin lifts the threshold past its bounds, but not the cap on workers.
+    pub(crate) fn warn_if_pin_is_capped(&self) {
+        let Instance { name, threshold, maximum_active_workers: cap, .. } = self;
+        if self.pinned && threshold > cap {
+            log::warn!(
+                "{name}: pinned at {threshold}, but `maximum_active_workers` keeps the jobs on \
+                 workers to {cap}; to run more, raise it and reload"
+            );
+        }
     }
 
     fn row(&self) -> [String; 11] {

@@ -40,6 +40,18 @@ impl Layers {
         }
     }
 
+    /// So may a name in use whose entry a reload has lost.
+    pub(crate) fn warn_if_dropped<E: Entry>(&self, old: &Layers, name: &str) {
+        let has = |file: &(PathBuf, Arc<Document>)| E::entries(&file.1).contains_key(name);
+        if let (Some(old), Some(new)) = (&old.file, &self.file)
+            && has(old)
+            && !has(new)
+        {
+            let (path, table) = (new.0.display(), E::TABLE);
+            log::warn!("{name}: {path} no longer has this {table}; it gets the lower layers");
+        }
+    }
+
     /// So may a name that only the environment has.
     pub(crate) fn warn_of_lone_variables<E: Entry>(&self) {
         let Some((path, _)) = &self.file else { return };

@@ -115,6 +115,13 @@ impl WorkingGroup {
         self.0.queue.stop_requested()
     }
 
+    /// The first step of [`shutdown`](Self::shutdown), with no wait: for ending several at once.
+    #[doc(hidden)]
+    pub fn close(&self) {
+        self.0.queue.close();
+        self.0.timetable.stop_repeating();
+    }
+
     /// Closes every clone of the group, waits for accepted work to drain and the threads to exit,
     /// and cancels what is still queued when `timeout` passes. It may be called again, and never
     /// waits for the calling job.

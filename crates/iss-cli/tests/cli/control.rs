@@ -26,6 +26,7 @@ fn each_command_reaches_the_program() {
         |arguments: &[&str]| at(control.address(), &[arguments, &["--timeout", "60s"]].concat());
 
     says(0, &mut run(&["status"]), "no instance is in use");
+    manager.get("a&b c").unwrap();
     says(0, &mut run(&["pause", "a&b c"]), "(band, paused)");
     says(0, &mut run(&["resume", "a&b c"]), "(band)");
     says(0, &mut run(&["pin", "a&b c", "7"]), "threshold 7");
@@ -36,6 +37,8 @@ fn each_command_reaches_the_program() {
         serde_json::from_slice::<serde_json::Value>(&json).unwrap()["instances"][0]["threshold"],
         7
     );
+    assert!(!exits(0, &mut run(&["pin", "a&b c", "50"])).contains("warn"));
+    says(0, &mut run(&["pin", "a&b c", "51"]), "keeps the jobs on workers to 50");
     says(0, &mut run(&["unpin", "a&b c"]), "(band)");
     says(1, &mut run(&["pause", "other"]), "no instance \"other\"");
 

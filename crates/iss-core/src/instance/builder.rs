@@ -8,7 +8,7 @@ use crate::clock::TimeSource;
 use crate::executor::PlainThreads;
 use crate::gate::Gate;
 use crate::ledger::Ledger;
-use crate::{Clock, Config, ConfigError, Controller, Executor, Settings};
+use crate::{Clock, Config, ConfigError, Controller, Executor};
 
 /// The parts of a new instance, from [`Iss::builder`].
 #[must_use]
@@ -50,9 +50,12 @@ impl IssBuilder {
     /// # Errors
     /// If a setting is out of range, or two contradict each other.
     pub fn build(self) -> Result<Iss, ConfigError> {
-        let settings = self.config.resolve()?;
+        let mut settings = self.config.resolve()?;
+        if self.controller.is_some() {
+            settings.remarks.allow_any_setting();
+        }
         let name = printable(&self.name);
-        explain(&name, &settings);
+        settings.remarks.log(&name);
         let clock = self.clock.map_or_else(TimeSource::system, TimeSource::Custom);
         let executor =
             self.executor.unwrap_or_else(|| Box::new(PlainThreads { name: name.clone() }));
@@ -75,13 +78,4 @@ pub(crate) fn printable(name: &str) -> String {
     let escape =
         |c: char| if c.is_control() { c.escape_default().collect() } else { String::from(c) };
     name.chars().map(escape).collect()
-}
-
-pub(super) fn explain(name: &str, settings: &Settings) {
-    if settings.zero_threshold() {
-        log::info!(
-            "{name}: a threshold of 0 means always_queue with a fixed threshold of 1, \
-             and overrides the other threshold settings"
-        );
-    }
 }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::{Iss, builder};
+use super::Iss;
 use crate::settings::MAX_THRESHOLD;
 use crate::{PinError, Settings, ShutdownReport};
 
@@ -45,10 +45,17 @@ impl Iss {
     /// Puts new settings in force. No job is lost, and the samples, a pin and what the policy has
     /// learnt are kept. The starting threshold applies only under the fixed policy.
     pub fn reconfigure(&self, settings: Settings) {
-        if settings != self.settings() {
-            builder::explain(self.name(), &settings);
+        let old = self.settings();
+        if settings != old || settings.remarks.differ_from(&old.remarks) {
+            settings.remarks.log(self.name());
             self.gate.reconfigure(settings);
         }
+    }
+
+    /// The first step of [`shutdown`](Self::shutdown), with no wait: for ending several at once.
+    #[doc(hidden)]
+    pub fn close(&self) {
+        self.gate.close();
     }
 
     /// Closes every clone of the instance, waits for accepted work to drain, and cancels what is

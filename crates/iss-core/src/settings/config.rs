@@ -51,16 +51,6 @@ impl Config {
         Ok(Settings::from_checked(self))
     }
 
-    /// The settings that are set, but that the policy does not read.
-    pub fn unused(&self) -> impl Iterator<Item = Setting> {
-        let unread: &[Setting] = match self.policy_in_force() {
-            Policy::Band => &[],
-            Policy::Auto => &[Setting::MinimumExecutionTime],
-            Policy::Fixed => &[Setting::MinimumExecutionTime, Setting::MaximumExecutionTime],
-        };
-        unread.iter().copied().filter(|&setting| self.get(setting).is_some())
-    }
-
     pub(super) fn policy_in_force(&self) -> Policy {
         match self.get(Setting::Policy) {
             _ if self.zero_threshold().is_some() => Policy::Fixed,

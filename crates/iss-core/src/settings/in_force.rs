@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use serde::{Serialize, Serializer};
 
+use super::remarks::Remarks;
 use super::{Config, Policy, Setting, Value};
 
 /// The settings in force, from [`Config::resolve`].
@@ -24,7 +25,7 @@ pub struct Settings {
     always_queue: bool,
     queue_capacity: usize,
     log_every: Option<usize>,
-    zero_threshold: bool,
+    pub(crate) remarks: Remarks,
 }
 
 fn defaults(policy: Policy) -> Config {
@@ -83,7 +84,7 @@ impl Settings {
                 || full.get(Setting::AlwaysQueue) == Some(Value::Flag(true)),
             queue_capacity: count(Setting::QueueCapacity),
             log_every: full.count(Setting::LogEvery),
-            zero_threshold,
+            remarks: Remarks::on(config),
         }
     }
 
@@ -112,11 +113,6 @@ impl Settings {
         queue_capacity: usize;
         /// How many jobs end between two Info lines. `None` means 100, and at most one line a second.
         log_every: Option<usize>;
-    }
-
-    /// Whether a starting or maximum threshold of 0 asked for `always_queue` with a fixed 1.
-    pub(crate) fn zero_threshold(&self) -> bool {
-        self.zero_threshold
     }
 
     /// The value of `setting`, or `None` where its getter gives `None`.

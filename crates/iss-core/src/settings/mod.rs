@@ -7,6 +7,7 @@ mod config;
 mod deserialize;
 mod error;
 mod in_force;
+mod remarks;
 mod rules;
 mod table;
 #[cfg(test)]

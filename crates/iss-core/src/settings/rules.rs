@@ -62,7 +62,10 @@ impl Config {
             let fitted = match merged.get(setting) {
                 Some(_) => None,
                 None if is_zero_threshold(setting, value) => {
-                    self.allows_one_at_a_time().then_some(value)
+                    Some(match self.allows_one_at_a_time() {
+                        true => value,
+                        false => merged.fit(setting, Value::Count(1)),
+                    })
                 }
                 None if setting == AlwaysQueue && self.zero_threshold().is_some() => None,
                 None => Some(merged.fit(setting, value)),

@@ -68,7 +68,7 @@ fn values_out_of_range_are_quoted() {
 fn a_zero_threshold_means_one_queued_job_at_a_time() {
     for config in [Config::fixed(0).minimum_threshold(3), Config::auto().maximum_threshold(0)] {
         let settings = config.resolve().unwrap();
-        assert!(settings.zero_threshold() && settings.always_queue());
+        assert!(settings.always_queue());
         assert_eq!(settings.policy(), Policy::Fixed);
         assert_eq!(thresholds(config), [1, 1, 1]);
     }
@@ -85,12 +85,26 @@ fn a_lower_layer_gives_way_only_to_values_in_force() {
 #[test]
 fn a_zero_threshold_gives_way_to_a_higher_layer_that_it_would_override() {
     let zero = unset().maximum_threshold(0);
-    let serial = |config: Config| config.resolve().unwrap().zero_threshold();
+    let serial = |config: Config| config.resolve().unwrap().always_queue();
     assert!(!serial(Config::fixed(8).or(&zero)));
     assert!(!serial(Config::auto().or(&zero)));
     assert!(!serial(unset().always_queue(false).or(&zero)));
     assert!(serial(unset().queue_capacity(5).or(&zero)));
     assert!(serial(zero.or(&Config::fixed(8).always_queue(false))));
+}
+
+#[test]
+fn a_zero_threshold_gives_way_no_further_than_it_must() {
+    assert_eq!(thresholds(unset().minimum_threshold(3).or(&Config::fixed(0))), [3, 3, 50]);
+    assert_eq!(thresholds(unset().always_queue(false).or(&Config::fixed(0))), [1, 1, 50]);
+    assert_eq!(thresholds(Config::fixed(8).or(&unset().maximum_threshold(0))), [3, 8, 8]);
+}
+
+#[test]
+fn equal_values_are_equal_settings_however_they_were_asked_for() {
+    let spelt_out = Config::fixed(1).maximum_threshold(1).always_queue(true);
+    let spelt_out = spelt_out.maximum_execution_time(Duration::from_secs(5));
+    assert_eq!(Config::fixed(0).resolve(), spelt_out.resolve());
 }
 
 #[test]

@@ -69,6 +69,19 @@ impl FromText for Duration {
     }
 }
 
+/// A duration outside a settings file, where nothing says that a bare number is milliseconds:
+/// a drain of `30` would cancel the jobs that its user meant to wait for.
+#[derive(Clone, Copy, Debug)]
+pub struct WithUnit(pub Duration);
+
+impl FromText for WithUnit {
+    fn from_text(text: &str) -> Result<Self, &'static str> {
+        let is_bare = text.parse::<f64>().is_ok_and(|number| number != 0.0);
+        let time = Duration::from_text(text).ok().filter(|_| !is_bare);
+        time.map(WithUnit).ok_or("is not a time with its unit, such as 500ms, 30s or 2min")
+    }
+}
+
 impl FromText for bool {
     fn from_text(text: &str) -> Result<Self, &'static str> {
         text.to_ascii_lowercase().parse().map_err(|_| "is neither true nor false")

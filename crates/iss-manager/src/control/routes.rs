@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use iss_core::settings::text::{self, FromText};
+use iss_core::settings::text::{self, FromText, WithUnit};
 use iss_core::{Iss, ShutdownReport, Status, ThresholdChange};
 use serde::Serialize;
 use serde_json::json;
@@ -32,12 +32,14 @@ struct InstanceView {
     status: Status,
     /// Newest first.
     changes: Vec<ThresholdChange>,
+    maximum_active_workers: usize,
 }
 
 impl InstanceView {
     fn of(iss: &Iss) -> Self {
         let changes = iss.threshold_changes().into_iter().rev().take(CHANGES_SHOWN).collect();
-        InstanceView { status: iss.status(), changes }
+        let maximum_active_workers = iss.settings().maximum_active_workers();
+        InstanceView { status: iss.status(), changes, maximum_active_workers }
     }
 }
 
@@ -61,7 +63,8 @@ pub(super) fn answer(
         "/metrics" => Response::ok(prometheus::CONTENT_TYPE, prometheus::render(&manager.status())),
         "/reload" => Response::json(json!({ "changes": manager.reload().map_err(refused)? })),
         "/stop" => {
-            let timeout = parameter(request, "timeout")?.unwrap_or(DEFAULT_DRAIN);
+            let timeout =
+                parameter(request, "timeout")?.map_or(DEFAULT_DRAIN, |WithUnit(time)| time);
             Response::json(stopped.insert(manager.shutdown(timeout)))
         }
         action => {
@@ -114,16 +117,21 @@ fn parameter<T: FromText>(request: &Request, key: &str) -> Result<Option<T>, Res
     value.transpose().map_err(|error| Response::error(Code::BadRequest, error))
 }
 
-/// An instance that is live or has settings. A slip of the operator's must not make a new one.
+/// Only an instance in use. One made here would lack the program's own settings, so the program's
+/// `get_with` would then fail.
 fn instance(manager: &Manager, request: &Request) -> Result<Iss, Response> {
     let name = written(request, "instance")?.ok_or_else(|| missing("instance"))?;
-    let mut known = manager.defined_instances();
-    known.extend(manager.instances().iter().map(|iss| iss.name().to_owned()));
-    if known.contains(&name) {
-        return manager.get(&name).map_err(refused);
+    let in_use = manager.instances();
+    if let Some(iss) = in_use.iter().find(|iss| iss.name() == name) {
+        return Ok(iss.clone());
     }
-    let hint = text::nearest(&name, known).map(|near| format!("; did you mean {near:?}?"));
-    let cause = format!("there is no instance {name:?}{}", hint.unwrap_or_default());
+    let cause = if manager.defined_instances().contains(&name) {
+        format!("the instance {name:?} has settings, but the program has not used it yet")
+    } else {
+        let near = text::nearest(&name, in_use.iter().map(Iss::name));
+        let hint = near.map(|near| format!("; did you mean {near:?}?"));
+        format!("there is no instance {name:?}{}", hint.unwrap_or_default())
+    };
     Err(Response::error(Code::NotFound, cause))
 }
 

@@ -94,9 +94,10 @@ fn spelling(name: &str, toml_key: &str) -> String {
 }
 
 fn has_strayed(key: &str) -> bool {
-    let last = |key: &str| key.rsplit('.').next().map(str::to_owned);
-    let written = last(key);
-    Setting::ALL
-        .iter()
-        .any(|&setting| is_distinctive(setting) && last(setting.properties_key()) == written)
+    let key = format!(".{key}").to_lowercase();
+    Setting::ALL.iter().any(|&setting| {
+        let whole = setting.properties_key();
+        let last = whole.split_once('.').filter(|_| is_distinctive(setting));
+        key.ends_with(&format!(".{}", last.map_or(whole, |(_, last)| last)).to_lowercase())
+    })
 }

@@ -25,6 +25,11 @@ pub(crate) fn parse(text: &str, source: &str) -> Result<Document, ManagerError> 
             }
             (<Config as Entry>::TABLE, DeValue::Table(table)) => {
                 reader.named_entries(table, &mut document.instances)?;
+                document.warnings.extend(java_sections(table).map(|(name, section)| {
+ format!(
+ "{source}: `{section}` within [instance.{name}] is not read for `{name}`: it defines \
+                         the instance `{name}.{section}`; if that is meant, write [instance.\"{name}.{section}\"]"
+)}));
             }
             (<GroupConfig as Entry>::TABLE, DeValue::Table(table)) => {
                 reader.named_entries(table, &mut document.groups)?;
@@ -56,6 +61,14 @@ fn intended_header(key: &str) -> Option<&'static str> {
         .into_iter()
         .find(|(word, _)| strsim::osa_distance(singular, word) <= 1)
         .map(|(_, header)| header)
+}
+
+/// Each name with an `iss` or `stats` table, as if its keys were those of a `.properties` file.
+fn java_sections<'a>(instances: &'a DeTable<'_>) -> impl Iterator<Item = (&'a str, &'a str)> {
+    instances.iter().flat_map(|(name, entry)| {
+        let is_there = |section: &&str| entry.get_ref().get(*section).is_some();
+        ["iss", "stats"].into_iter().filter(is_there).map(|section| (&**name.get_ref(), section))
+    })
 }
 
 fn stray_setting(key: &str, value: &DeValue<'_>) -> Option<&'static str> {

@@ -91,7 +91,7 @@ impl Manager {
         if *program == Config::default() {
             layers.warn_if_unknown::<Config>(name);
         }
-        log_remarks(&layers, name, program)?;
+        log_overrides(&layers, name, program)?;
         Ok(Some(iss))
     }
 
@@ -130,7 +130,7 @@ impl Manager {
             _ => return Ok(None),
         }
         drop(register);
-        log_remarks(layers, name, &program)?;
+        log_overrides(layers, name, &program)?;
         Ok(Some(instance.iss))
     }
 }
@@ -143,18 +143,12 @@ pub(super) fn resolve(name: &str, config: &Config) -> Result<Settings, ManagerEr
     config.resolve().map_err(|error| ManagerError::invalid(place(name), error))
 }
 
-/// Says which of the values asked for are not in force.
-pub(super) fn log_remarks(
+/// Says which of the program's values the deployment replaces.
+pub(super) fn log_overrides(
     layers: &Layers,
     name: &str,
     program: &Config,
 ) -> Result<(), ManagerError> {
-    let stack = layers.stack(name, program);
-    for line in stack.overrides()? {
-        log::info!("{name}: {line}");
-    }
-    for setting in stack.merged().unused() {
-        log::warn!("{name}: `{}` is set, but its policy does not use it", setting.key());
-    }
+    layers.stack(name, program).overrides()?.iter().for_each(|line| log::info!("{name}: {line}"));
     Ok(())
 }

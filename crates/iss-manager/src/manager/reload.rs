@@ -3,7 +3,8 @@
 use std::fmt;
 use std::sync::{Arc, PoisonError};
 
-use iss_core::Config;
+use iss_core::settings::Setting;
+use iss_core::{Config, Iss, Policy};
 use serde::{Deserialize, Serialize};
 
 use super::{Manager, Register, groups, instances};
@@ -83,19 +84,35 @@ impl Manager {
             let (instances, groups) = (register.instances.clone(), register.groups.clone());
             drop(register);
             for (name, instance) in instances {
-                let config = layers.stack(&name, &instance.program).merged();
+                layers.warn_if_dropped::<Config>(old, &name);
+                let [before, config] =
+                    [old, &layers].map(|it| it.stack(&name, &instance.program).merged());
                 instance.iss.reconfigure(instances::resolve(&name, &config)?);
-                if config != old.stack(&name, &instance.program).merged() {
-                    instances::log_remarks(&layers, &name, &instance.program)?;
+                if config != before {
+                    instances::log_overrides(&layers, &name, &instance.program)?;
+                    warn_of_late_start(&instance.iss, &before, &config);
                 }
             }
             for (name, group) in groups {
+                layers.warn_if_dropped::<GroupConfig>(old, &name);
                 group.reconfigure(groups::builder(&layers, &name))?;
             }
             if Arc::ptr_eq(&layers, &self.layers()) {
                 return Ok(());
             }
         }
+    }
+}
+
+/// An operator who edits the starting threshold may expect the live one to follow.
+fn warn_of_late_start(iss: &Iss, before: &Config, config: &Config) {
+    let [old, new] = [before, config].map(|it| it.get(Setting::AsynchronicityThreshold));
+    if new.is_some() && new != old && iss.settings().policy() != Policy::Fixed {
+        log::warn!(
+            "{}: the new `asynchronicity_threshold` is only a starting value; \
+             to move the threshold now, pin it or change its bounds",
+            iss.name()
+        );
     }
 }
 

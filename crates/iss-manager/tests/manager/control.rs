@@ -116,6 +116,7 @@ fn a_slip_gets_its_cause_and_changes_nothing() {
         ("POST /pin?instance=reports&threshold=0", 422, "cannot pin"),
         ("POST /pin?instance=reports&threshold=many", 400, "whole number"),
         ("POST /stop?timout=5s", 400, "timout"),
+        ("POST /stop?timeout=30", 400, "with its unit"),
         ("POST /reload", 422, "nothing to reload"),
         ("GET /state", 404, "/status"),
     ] {
@@ -125,6 +126,15 @@ fn a_slip_gets_its_cause_and_changes_nothing() {
     }
     let status = iss.status();
     assert!(!(status.paused || status.pinned || status.closed) && manager.instances().len() == 1);
+}
+
+#[test]
+fn an_operator_who_comes_first_does_not_spoil_the_programs_get_with() {
+    let manager = File::toml("[instance.later]").load();
+    let (code, body) = ask(&listen(&manager), "POST /pause?instance=later");
+    assert_eq!(code, 404);
+    assert_says(&body, &["has not used it yet"]);
+    assert_eq!(manager.get_with("later", Config::fixed(8)).unwrap().threshold(), 8);
 }
 
 #[test]

@@ -39,6 +39,23 @@ fn one_stuck_instance_does_not_keep_another_from_closing_and_draining() {
 }
 
 #[test]
+fn a_group_behind_a_stuck_one_is_closed_and_still_runs_its_timed_job() {
+    let manager = Manager::new();
+    let (release, released) = std::sync::mpsc::channel::<()>();
+    manager.group("a").unwrap().spawn(move || released.iter().for_each(drop)).unwrap();
+    let group = manager.group("b").unwrap();
+    let timed = group.submit_after(Duration::from_millis(50), || 7).unwrap();
+    let events = group.events(1);
+    let shutdown = thread::spawn(move || manager.shutdown(Duration::MAX));
+
+    assert!(matches!(events.recv_timeout(PATIENCE), Ok(iss_manager::Event::ShutDown)));
+    assert_eq!(group.spawn(|| ()).unwrap_err().reason(), Refusal::ShutDown);
+    assert_eq!(timed.wait_timeout(PATIENCE).unwrap(), Ok(7));
+    drop(release);
+    assert_eq!(shutdown.join().unwrap(), ShutdownReport::default());
+}
+
+#[test]
 fn a_job_can_shut_its_own_manager_down() {
     let manager = Manager::new();
     let request =

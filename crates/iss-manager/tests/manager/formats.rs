@@ -49,6 +49,18 @@ fn a_setting_among_the_hosts_keys_gets_a_warning() {
 }
 
 #[test]
+fn a_java_key_in_the_wrong_form_gets_a_warning() {
+    let log = Log::start();
+    drop(File::new("java.toml", "[instance.a]\niss.policy = 'auto'\n[instance.'b.iss']").load());
+    assert_says(&log.about("java.toml"), &["WARN", "`iss` within [instance.a] is not read"]);
+    assert_eq!(log.about("java.toml").lines().count(), 1);
+    let text = "iss.policy=auto\na.ISS.logEvery=5\na.maximumthreshold=5\ncache.policy=lru";
+    drop(File::new("java.properties", text).load());
+    assert_says(&log.about("java.properties"), &[":1:", ":2:", ":3:"]);
+    assert_eq!(log.about("cache.policy"), "");
+}
+
+#[test]
 fn a_bad_value_is_quoted_as_it_was_typed() {
     for (value, quoted) in
         [("5.000", "5.000"), ("-5", "-5"), ("''", "blank"), ("[1]", "[1]"), ("5s", "5s")]

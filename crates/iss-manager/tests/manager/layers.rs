@@ -59,6 +59,22 @@ fn a_setting_that_the_policy_does_not_use_gets_one_warning() {
 }
 
 #[test]
+fn so_does_one_given_to_a_bare_builder() {
+    let log = Log::start();
+    let config = Config::fixed(2).maximum_execution_time(std::time::Duration::from_secs(1));
+    drop(iss_manager::Iss::builder(config).name("bare").build().unwrap());
+    assert_says(&log.about("bare:"), &["WARN", "`maximum_execution_time` is set"]);
+}
+
+#[test]
+fn a_java_file_with_a_threshold_of_zero_gets_one_line() {
+    let log = Log::start();
+    let text = "serial.iss.asynchronicityThreshold=0\nserial.iss.maximumExecutionTime=5000";
+    File::new("iss.properties", text).load().get("serial").unwrap();
+    assert_eq!(log.about("serial:").lines().count(), 1);
+}
+
+#[test]
 fn a_bad_variable_is_refused_by_name() {
     let refusal = |variables: &[(&str, &str)]| {
         Manager::builder().environment(variables.iter().copied()).build().unwrap_err().to_string()

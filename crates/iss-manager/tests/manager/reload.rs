@@ -4,7 +4,7 @@ use std::thread;
 
 use iss_manager::{Config, Manager, ManagerError};
 
-use crate::support::{File, PATIENCE, assert_says, stick};
+use crate::support::{File, Log, PATIENCE, assert_says, stick};
 
 fn fixed(threshold: usize) -> String {
     format!("[instance.a]\npolicy = 'fixed'\nasynchronicity_threshold = {threshold}\n")
@@ -86,6 +86,26 @@ fn an_instance_made_during_a_reload_gets_the_new_settings() {
             scope.spawn(|| manager.get("a").unwrap()).join().unwrap()
         });
         assert_eq!(iss.threshold(), 2);
+    }
+}
+
+#[test]
+fn an_edit_that_will_not_do_what_it_seems_to_gets_a_warning() {
+    let log = Log::start();
+    let file = File::toml("[instance.renamed]\n[instance.begun]\n[instance.idle]\npolicy = 'auto'");
+    let manager = file.load();
+    let _in_use = ["renamed", "begun", "idle"].map(|name| manager.get(name).unwrap());
+    file.write(
+        "[instance.renamd]\n[instance.begun]\nasynchronicity_threshold = 5\n\
+         [instance.idle]\npolicy = 'auto'\nminimum_execution_time = 500",
+    );
+    (0..2).for_each(|_| drop(manager.reload().unwrap()));
+    for (name, warning) in [
+        ("renamed", "no longer has this instance"),
+        ("begun", "only a starting value"),
+        ("idle", "`minimum_execution_time` is set"),
+    ] {
+        assert_eq!(log.about(&format!("WARN {name}:")).matches(warning).count(), 1, "{name}");
     }
 }
 
