@@ -103,14 +103,18 @@ impl Threads {
         let starting = usize::from(first.is_none());
         state.starting += starting;
         state.started += 1;
-        let number = state.started;
+        let (number, count) = (state.started, state.threads);
         drop(state);
 
         let threads = self.clone();
-        let spawned = self.0.setup.spawn(number, move || threads.serve(first));
+        let spawned = self.0.setup.spawn(number, move || {
+            // Here too, since its job may be over before the thread that started it carries on.
+            threads.lock().note_peak(count);
+            threads.serve(first);
+        });
         let mut state = self.lock();
         if spawned.is_ok() {
-            state.peak = state.peak.max(state.threads);
+            state.note_peak(count);
         } else {
             state.threads -= 1;
             state.starting -= starting;
@@ -177,6 +181,10 @@ impl Threads {
 }
 
 impl State {
+    fn note_peak(&mut self, threads: usize) {
+        self.peak = self.peak.max(threads);
+    }
+
     /// How long a thread may stay idle. `None` is for ever.
     fn patience(&self) -> Option<Duration> {
         if self.closed || self.threads > self.size.max.max(self.size.min) {

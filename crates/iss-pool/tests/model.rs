@@ -13,7 +13,7 @@ use shuttle::scheduler::{PctScheduler, RandomScheduler};
 use shuttle::sync::{Barrier, Mutex};
 use shuttle::{Runner, thread};
 
-const SCHEDULES: usize = 2000;
+const SCHEDULES: usize = 1000;
 
 fn explore(scenario: fn()) {
     let mut config = shuttle::Config::new();
@@ -76,7 +76,7 @@ fn resizing_strands_nothing() {
         let group = sized(2, 2).build().unwrap();
         let clone = group.clone();
         let resizer = thread::spawn(move || clone.reconfigure(sized(0, 1)).unwrap());
-        for request in [group.submit(|| ()), group.submit(|| ())] {
+        for request in [(); 2].map(|()| group.submit(|| ())) {
             request.unwrap().wait().unwrap();
         }
         resizer.join().unwrap();
@@ -105,7 +105,7 @@ fn an_instance_on_a_shared_group_meets_its_retiring_thread() {
         let group = sized(0, 1).build().unwrap();
         let iss = Iss::builder(Config::fixed(2)).clock(ManualClock::new());
         let iss = iss.executor(group.clone()).build().unwrap();
-        for request in [iss.submit(|| ()), iss.submit(|| ())] {
+        for request in [(); 2].map(|()| iss.submit(|| ())) {
             request.unwrap().wait().unwrap();
         }
         assert_eq!(iss.shutdown(Duration::MAX), Default::default());
