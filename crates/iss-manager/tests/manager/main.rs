@@ -4,6 +4,7 @@ mod cases;
 #[cfg(feature = "control")]
 mod control;
 mod ending;
+mod flow_server;
 mod formats;
 #[cfg(feature = "tower")]
 mod gate_layer;
