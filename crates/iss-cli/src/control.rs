@@ -57,6 +57,7 @@ pub(crate) struct Target {
 #[derive(Deserialize)]
 struct Reloaded {
     changes: Vec<Change>,
+    warnings: Vec<String>,
 }
 
 #[derive(Deserialize)]
@@ -79,7 +80,8 @@ impl Command {
             }
             Command::Unpin(target) => target.send(out, "/unpin", &[])?,
             Command::Reload(client) => {
-                let Reloaded { changes } = client.post("/reload", &[])?;
+                let Reloaded { changes, warnings } = client.post("/reload", &[])?;
+                warnings.iter().for_each(|warning| log::warn!("{warning}"));
                 writeln!(
                     out,
                     "reloaded{}",

@@ -31,24 +31,17 @@ impl Layers {
         names.into_iter().cloned().collect()
     }
 
+    /// Whether the file has an entry for this name.
+    pub(crate) fn file_has<E: Entry>(&self, name: &str) -> bool {
+        self.file.as_ref().is_some_and(|(_, document)| E::entries(document).contains_key(name))
+    }
+
     /// A name that a loaded file lacks, and every other source too, may be misspelt.
     pub(crate) fn warn_if_unknown<E: Entry>(&self, name: &str) {
         let known = self.documents().any(|document| E::entries(document).contains_key(name))
             || E::entries(&self.environment).contains_key(&environment::spelling(name));
         if let Some((path, _)) = self.file.as_ref().filter(|_| !known) {
             log::warn!("{name}: {} has no such {}; it gets the defaults", path.display(), E::TABLE);
-        }
-    }
-
-    /// So may a name in use whose entry a reload has lost.
-    pub(crate) fn warn_if_dropped<E: Entry>(&self, old: &Layers, name: &str) {
-        let has = |file: &(PathBuf, Arc<Document>)| E::entries(&file.1).contains_key(name);
-        if let (Some(old), Some(new)) = (&old.file, &self.file)
-            && has(old)
-            && !has(new)
-        {
-            let (path, table) = (new.0.display(), E::TABLE);
-            log::warn!("{name}: {path} no longer has this {table}; it gets the lower layers");
         }
     }
 

@@ -44,6 +44,8 @@ fn each_command_reaches_the_program() {
 
     std::fs::write(&file, "[instance.'a&b c']\nqueue_capacity = 5").unwrap();
     says(0, &mut run(&["reload"]), "queue_capacity changed from 100000 to 5");
+    std::fs::write(&file, "[instance.'a&b c']\n[other]\nmaximum_threshold = 5").unwrap();
+    says(0, &mut run(&["reload"]), "`maximum_threshold` is not read");
     std::fs::write(&file, "[instance.'a&b c']\nqueue_capacity = -5").unwrap();
     says(1, &mut run(&["reload"]), "must not be negative");
 

@@ -61,7 +61,7 @@ pub(super) fn answer(
             Response::json(json!({ "instances": instances, "groups": manager.group_statuses() }))
         }
         "/metrics" => Response::ok(prometheus::CONTENT_TYPE, prometheus::render(&manager.status())),
-        "/reload" => Response::json(json!({ "changes": manager.reload().map_err(refused)? })),
+        "/reload" => Response::json(manager.reload_with_warnings().map_err(refused)?),
         "/stop" => {
             let timeout =
                 parameter(request, "timeout")?.map_or(DEFAULT_DRAIN, |WithUnit(time)| time);

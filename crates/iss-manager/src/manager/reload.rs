@@ -4,10 +4,10 @@ use std::fmt;
 use std::sync::{Arc, PoisonError};
 
 use iss_core::settings::Setting;
-use iss_core::{Config, Iss, Policy};
+use iss_core::{Config, Policy};
 use serde::{Deserialize, Serialize};
 
-use super::{Manager, Register, groups, instances};
+use super::{Instance, Manager, groups, instances};
 use crate::ManagerError;
 use crate::entry::Entry;
 use crate::group_config::GroupConfig;
@@ -36,10 +36,12 @@ impl fmt::Display for Change {
     }
 }
 
-struct Swap {
-    old: Arc<Layers>,
-    new: Arc<Layers>,
+/// What an operator is told of a reload.
+#[derive(Default, Serialize)]
+pub(crate) struct Reloaded {
     changes: Vec<Change>,
+    /// Edits that may not do what they seem to.
+    warnings: Vec<String>,
 }
 
 impl Manager {
@@ -50,16 +52,21 @@ impl Manager {
     /// If the file is missing, is not valid, has lost all its settings, or changes the priority of
     /// a working group in use. Nothing changes then.
     pub fn reload(&self) -> Result<Vec<Change>, ManagerError> {
-        let Swap { old, new, changes } = self.register_file().inspect_err(|error| {
-            log::warn!("reload refused, and every setting kept: {error}");
-        })?;
-        new.file.iter().for_each(|(_, document)| document.log_warnings());
-        changes.iter().for_each(|change| log::info!("{change}"));
-        self.apply_layers(&old)?;
-        Ok(changes)
+        Ok(self.reload_with_warnings()?.changes)
     }
 
-    fn register_file(&self) -> Result<Swap, ManagerError> {
+    pub(crate) fn reload_with_warnings(&self) -> Result<Reloaded, ManagerError> {
+        let (old, reloaded) = self.register_file().inspect_err(|error| {
+            log::warn!("reload refused, and every setting kept: {error}");
+        })?;
+        reloaded.warnings.iter().for_each(|warning| log::warn!("{warning}"));
+        reloaded.changes.iter().for_each(|change| log::info!("{change}"));
+        self.apply_layers(&old)?;
+        Ok(reloaded)
+    }
+
+    /// Also returns the layers that it has replaced.
+    fn register_file(&self) -> Result<(Arc<Layers>, Reloaded), ManagerError> {
         let file = self.shared.file.as_ref().ok_or(ManagerError::NoFile)?;
         let file = file.lock().unwrap_or_else(PoisonError::into_inner);
         let document = file.read()?;
@@ -68,12 +75,20 @@ impl Manager {
             let cause = "is empty of ISS settings; to go back to the defaults, keep an empty [instance.NAME]";
             return Err(ManagerError::malformed(file.path.display(), cause));
         }
+        let mut reloaded = Reloaded { warnings: document.warnings.clone(), ..Reloaded::default() };
         let file_layer = Some((file.path.clone(), Arc::new(document)));
         let new = Arc::new(Layers { file: file_layer, ..Layers::clone(&old) });
         let mut register = self.write();
-        let changes = register.changes_under(&new)?;
-        register.layers = Arc::clone(&new);
-        Ok(Swap { old, new, changes })
+        for (name, Instance { program, .. }) in &register.instances {
+            reloaded.compare(name, program, [&old, &new])?;
+            reloaded.warnings.extend(late_start(name, program, [&old, &new]));
+        }
+        for (name, group) in &register.groups {
+            group.check_reconfigure(&groups::builder(&new, name))?;
+            reloaded.compare(name, &GroupConfig::default(), [&old, &new])?;
+        }
+        register.layers = new;
+        Ok((old, reloaded))
     }
 
     /// Goes round again if another reload overtakes this one, so the newest layers are applied last.
@@ -84,17 +99,14 @@ impl Manager {
             let (instances, groups) = (register.instances.clone(), register.groups.clone());
             drop(register);
             for (name, instance) in instances {
-                layers.warn_if_dropped::<Config>(old, &name);
                 let [before, config] =
                     [old, &layers].map(|it| it.stack(&name, &instance.program).merged());
                 instance.iss.reconfigure(instances::resolve(&name, &config)?);
                 if config != before {
                     instances::log_overrides(&layers, &name, &instance.program)?;
-                    warn_of_late_start(&instance.iss, &before, &config);
                 }
             }
             for (name, group) in groups {
-                layers.warn_if_dropped::<GroupConfig>(old, &name);
                 group.reconfigure(groups::builder(&layers, &name))?;
             }
             if Arc::ptr_eq(&layers, &self.layers()) {
@@ -104,46 +116,40 @@ impl Manager {
     }
 }
 
-/// An operator who edits the starting threshold may expect the live one to follow.
-fn warn_of_late_start(iss: &Iss, before: &Config, config: &Config) {
-    let [old, new] = [before, config].map(|it| it.get(Setting::AsynchronicityThreshold));
-    if new.is_some() && new != old && iss.settings().policy() != Policy::Fixed {
-        log::warn!(
-            "{}: the new `asynchronicity_threshold` is only a starting value; \
-             to move the threshold now, pin it or change its bounds",
-            iss.name()
-        );
-    }
-}
-
-impl Register {
-    fn changes_under(&self, new: &Layers) -> Result<Vec<Change>, ManagerError> {
-        let mut changes = Vec::new();
-        for (name, instance) in &self.instances {
-            changes.extend(self.changes_of::<Config>(name, &instance.program, new)?);
-        }
-        for (name, group) in &self.groups {
-            group.check_reconfigure(&groups::builder(new, name))?;
-            changes.extend(self.changes_of(name, &GroupConfig::default(), new)?);
-        }
-        Ok(changes)
-    }
-
-    fn changes_of<E: Entry>(
-        &self,
+impl Reloaded {
+    fn compare<E: Entry>(
+        &mut self,
         name: &str,
         program: &E,
-        new: &Layers,
-    ) -> Result<Vec<Change>, ManagerError> {
-        let before = self.layers.stack(name, program).explain()?;
+        [old, new]: [&Layers; 2],
+    ) -> Result<(), ManagerError> {
+        if old.file_has::<E>(name) && !new.file_has::<E>(name) {
+            let kind = E::TABLE;
+            self.warnings.push(format!("{name}: the file no longer has this {kind}"));
+        }
+        let before = old.stack(name, program).explain()?;
         let pairs = before.into_iter().zip(new.stack(name, program).explain()?);
-        let changes = pairs.filter(|(from, to)| from.value != to.value).map(|(from, to)| Change {
+        let changed = pairs.filter(|(from, to)| from.value != to.value);
+        self.changes.extend(changed.map(|(from, to)| Change {
             kind: E::TABLE.to_owned(),
             name: name.to_owned(),
             key: from.key.to_owned(),
             from: from.value,
             to: to.value,
-        });
-        Ok(changes.collect())
+        }));
+        Ok(())
     }
+}
+
+/// An operator who edits the starting threshold may expect the live one to follow.
+fn late_start(name: &str, program: &Config, layers: [&Layers; 2]) -> Option<String> {
+    let [old, new] = layers.map(|layers| layers.stack(name, program).merged());
+    let start = |config: &Config| config.get(Setting::AsynchronicityThreshold);
+    let is_edited = start(&new).is_some() && start(&new) != start(&old);
+    (is_edited && new.resolve().ok()?.policy() != Policy::Fixed).then(|| {
+        format!(
+            "{name}: `asynchronicity_threshold` is only a starting value; \
+             to move the threshold now, pin it or change its bounds"
+        )
+    })
 }
