@@ -88,6 +88,10 @@ impl Timeout {
         self.0.map_or(Duration::MAX, |end| end.saturating_duration_since(Instant::now()))
     }
 
+    pub(crate) fn is_never(self) -> bool {
+        self.0.is_none()
+    }
+
     pub(crate) fn has_passed(self) -> bool {
         self.left().is_zero()
     }

@@ -4,10 +4,10 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
-use super::settle::Aftermath;
+use super::aftermath::Aftermath;
 use super::state::State;
 use super::summon::Summoned;
-use super::{Gate, Locked};
+use super::{Gate, Locked, Route};
 use crate::queue::Entry;
 use crate::sync::Timeout;
 use crate::{Event, Priority, Refusal, Rejected};
@@ -64,6 +64,9 @@ impl Gate {
                 Err(refusal) => return Err(Refused(entry, refusal)),
             };
             sent = self.clock.now();
+            if entry.due().is_some_and(|due| due <= sent) {
+                return Err(Refused(entry, Refusal::Expired));
+            }
         };
         if !starts_now && !self.can_look_after(&mut state, &entry) {
             return Err(Refused(entry, Refusal::NoThread));
@@ -153,7 +156,9 @@ impl Gate {
     #[cold]
     pub(crate) fn reject<F>(self: &Arc<Self>, job: F, refusal: Refusal) -> Rejected<F> {
         let retry_after = match self.refuse(refusal) {
-            Refusal::QueueFull | Refusal::Expired => self.estimate_for_new(Priority::Low),
+            Refusal::QueueFull | Refusal::Expired => {
+                self.estimate_for_new(Priority::Low, Route::Worker)
+            }
             Refusal::ShutDown | Refusal::NoThread => None,
         };
         Rejected::new(job, refusal, retry_after)

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
-use super::settle::Aftermath;
+use super::aftermath::Aftermath;
 use super::state::State;
 use super::{Gate, Locked};
 use crate::result_slot::Withdrawal;
@@ -51,7 +51,7 @@ impl Gate {
     }
 
     pub(crate) fn wait_idle(self: &Arc<Self>, timeout: Duration) -> bool {
-        let (state, _) = self.drain(self.lock(), Timeout::after(timeout));
+        let state = self.drain(self.lock(), Timeout::after(timeout));
         let own = usize::from(self.is_nested());
         let is_idle = state.queue.len() == 0 && self.slots.read().running() <= own;
         self.settle(state);
@@ -61,9 +61,10 @@ impl Gate {
     pub(crate) fn shutdown(self: &Arc<Self>, timeout: Duration) -> ShutdownReport {
         let timeout = Timeout::after(timeout);
         self.close();
-        let (mut state, drained) = self.drain(self.lock(), timeout);
+        let mut state = self.drain(self.lock(), timeout);
         let mut after = Aftermath::default();
-        let leftovers = if drained { Vec::new() } else { state.queue.take_all() };
+        // Without a time-out, only jobs that wait for the calling job can be left. They run after it.
+        let leftovers = if timeout.is_never() { Vec::new() } else { state.queue.take_all() };
         let cancelled = leftovers.len();
         for entry in leftovers {
             after.withdraw(&mut state, entry, Withdrawal::Cancelled);
@@ -86,8 +87,8 @@ impl Gate {
         }
     }
 
-    /// Waits until nothing is left that can end without the calling job. `false` at the time-out.
-    fn drain<'a>(&self, mut state: Locked<'a>, timeout: Timeout) -> (Locked<'a>, bool) {
+    /// Waits until nothing is left that can end without the calling job.
+    fn drain<'a>(&self, mut state: Locked<'a>, timeout: Timeout) -> Locked<'a> {
         let inside = usize::from(self.is_nested());
         state.watchers.idle += 1;
         state.watchers.idle_inside += inside;
@@ -96,29 +97,35 @@ impl Gate {
             // Another job may be waiting here for this one.
             self.changed.notify_all();
         }
-        let drained = loop {
-            let done =
-                if inside > 0 { self.only_watchers_run(&state) } else { self.is_idle(&state) };
+        loop {
+            let done = if inside > 0 {
+                self.only_watchers_run(&state, timeout)
+            } else {
+                self.is_idle(&state)
+            };
             if done || timeout.has_passed() {
-                break done;
+                break;
             }
             state = self.changed.wait(state, timeout);
-        };
+        }
         state.watchers.idle -= 1;
         state.watchers.idle_inside -= inside;
-        (state, drained)
+        state
     }
 
     fn is_idle(&self, state: &State) -> bool {
         state.queue.len() == 0 && state.crew.present == 0 && self.slots.read().running() == 0
     }
 
-    /// Jobs still in line then wait for the watchers' own slots, and drain once those are free.
-    fn only_watchers_run(&self, state: &State) -> bool {
+    /// Any job that is left then waits for the watchers themselves.
+    fn only_watchers_run(&self, state: &State, timeout: Timeout) -> bool {
         let word = self.slots.read();
-        let line_cannot_move = !word.has_room() || !state.has_worker_room() || state.paused;
+        let line_cannot_move =
+            !word.has_room() || state.crew.jobs >= state.worker_cap || state.paused;
+        // A held job may be waiting for a watcher's key, so it is not waited for without end.
+        let awaited = if timeout.is_never() { state.queue.in_line() } else { state.queue.len() };
         word.running() <= state.watchers.idle_inside
             && state.crew.present <= state.crew.jobs
-            && (state.queue.in_line() == 0 || line_cannot_move)
+            && (awaited == 0 || line_cannot_move)
     }
 }

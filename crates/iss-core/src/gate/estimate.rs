@@ -15,6 +15,13 @@ pub(crate) struct Estimate {
     pub(crate) completion: Duration,
 }
 
+/// Where a job will run.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Route {
+    Inline,
+    Worker,
+}
+
 /// One of the two things that a job waits for: a slot, and a worker.
 struct Bottleneck {
     taken: usize,
@@ -47,20 +54,22 @@ impl Bottleneck {
 
 impl Gate {
     /// For a job that is not sent yet.
-    pub(crate) fn estimate_for_new(self: &Arc<Self>, priority: Priority) -> Option<Duration> {
+    pub(crate) fn estimate_for_new(
+        self: &Arc<Self>,
+        priority: Priority,
+        route: Route,
+    ) -> Option<Duration> {
         let (mean, last_end) = self.history()?;
         let state = self.lock();
         if state.paused {
             return None;
         }
         let ahead = state.queue.ahead_of(priority);
-        if ahead == 0
-            && self.slots.read().has_room()
-            && (!self.always_queue() || state.has_worker_room())
-        {
+        let has_thread = route == Route::Inline || state.has_worker_room();
+        if ahead == 0 && self.slots.read().has_room() && has_thread {
             return Some(Duration::ZERO);
         }
-        Some(self.wait(&state, ahead, self.always_queue(), mean?, last_end))
+        Some(self.wait(&state, ahead, route == Route::Worker, mean?, last_end))
     }
 
     pub(crate) fn estimate(self: &Arc<Self>, id: u64) -> Option<Estimate> {
@@ -97,7 +106,13 @@ impl Gate {
         let behind_jobs = ahead > 0 && state.queue.front().is_some_and(Entry::needs_worker);
         if needs_worker || behind_jobs {
             let ahead = ahead - usize::from(!needs_worker);
-            let workers = Bottleneck::new(state.crew.jobs, state.worker_cap, ahead);
+            let crew = &state.crew;
+            let cap = if crew.starved {
+                crew.present.clamp(1, state.worker_cap)
+            } else {
+                state.worker_cap
+            };
+            let workers = Bottleneck::new(crew.jobs, cap, ahead);
             seconds = seconds.max(workers.wait(mean, quiet_for));
         }
         Duration::try_from_secs_f64(seconds.max(0.0)).unwrap_or(Duration::MAX)

@@ -1,6 +1,7 @@
 //! Enforcing the threshold. `README.md` beside this file gives the protocol.
 
 mod admit;
+mod aftermath;
 mod ending;
 mod estimate;
 mod inline;
@@ -21,6 +22,7 @@ use crossbeam_utils::CachePadded;
 use iss_stats::striped::Striped;
 
 pub(crate) use admit::Admission;
+pub(crate) use estimate::Route;
 pub(crate) use inline::Slot;
 use slots::Slots;
 use state::State;
@@ -121,6 +123,10 @@ impl Gate {
     }
 
     fn apply(&self, state: &mut State, limits: Limits) {
+        if limits.workers > state.worker_cap {
+            // The executor may be keeping that worker for a thread under the old cap.
+            state.crew.summons = None;
+        }
         state.worker_cap = limits.workers;
         state.capacity = limits.capacity;
         self.slots.set_threshold(limits.threshold);

@@ -4,36 +4,16 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
+use super::aftermath::Aftermath;
 use super::state::{Alarms, Ready, RunningJob, State};
-use super::summon::Summons;
 use super::{Gate, Locked, Slot};
 use crate::queue::Entry;
 use crate::result_slot::Withdrawal;
 use crate::timer::Alarm;
-use crate::{Event, Permit, panics};
 
-/// A clock from outside may run slower than real time; this keeps its alarm from spinning.
-const SHORTEST_ALARM: Duration = Duration::from_micros(100);
-
-/// What is left to do once the lock is released.
-#[derive(Default)]
-#[must_use]
-pub(super) struct Aftermath {
-    deliveries: Vec<(Entry, Fate)>,
-    pub(super) summons: Option<Summons>,
-}
-
-enum Fate {
-    Granted(Slot),
-    Withdrawn(Withdrawal),
-}
-
-impl Aftermath {
-    pub(super) fn withdraw(&mut self, state: &mut State, entry: Entry, why: Withdrawal) {
-        state.tally.withdraw(entry.id(), why);
-        self.deliveries.push((entry, Fate::Withdrawn(why)));
-    }
-}
+/// Deadlines closer together than this expire together. It also keeps the alarm from spinning on a
+/// clock that runs slower than real time.
+const SHORTEST_ALARM: Duration = Duration::from_micros(500);
 
 impl Gate {
     /// Acts on whatever has changed outside the lock: the time, or the running count.
@@ -82,7 +62,7 @@ impl Gate {
                 .then(|| state.add_seat(None, Some(RunningJob::of(&entry, now))) as u32);
             let waited = now.saturating_sub(entry.work.sent());
             let slot = Slot { started: now, waited, inline: false, seat };
-            after.deliveries.push((entry, Fate::Granted(slot)));
+            after.grant(entry, slot);
         }
     }
 
@@ -137,43 +117,25 @@ impl Gate {
             return;
         }
         let delay = Duration::from_nanos(due.saturating_sub(self.clock.now()));
+        let alarm = self.settle_after(delay.max(SHORTEST_ALARM), |alarms| alarms.expiry = None);
+        state.alarms.expiry = alarm.map(|alarm| (due, alarm));
+    }
+
+    /// Sets an alarm that settles the gate, once `forget` has cleared the alarm from its state.
+    pub(super) fn settle_after(
+        self: &Arc<Self>,
+        delay: Duration,
+        forget: fn(&mut Alarms),
+    ) -> Option<Alarm> {
         let gate = Arc::clone(self);
-        let alarm = Alarm::set(delay.max(SHORTEST_ALARM), move || {
-            let mut state = gate.lock();
-            state.alarms.expiry = None;
-            gate.settle(state);
-        });
-        state.alarms.expiry = alarm.ok().map(|alarm| (due, alarm));
-    }
-
-    #[inline]
-    pub(super) fn carry_out(self: &Arc<Self>, mut after: Aftermath) {
-        if let Some(summons) = after.summons.take() {
-            self.summon(summons, None);
-        }
-        self.deliver(after);
-    }
-
-    #[inline]
-    pub(super) fn deliver(self: &Arc<Self>, after: Aftermath) {
-        if !after.deliveries.is_empty() {
-            self.deliver_each(after.deliveries);
-        }
-    }
-
-    fn deliver_each(self: &Arc<Self>, deliveries: Vec<(Entry, Fate)>) {
-        for (mut entry, fate) in deliveries {
-            panics::contain(move || match fate {
-                Fate::Granted(slot) => entry.work.grant(Permit::new(Arc::clone(self), slot)),
-                Fate::Withdrawn(why) => {
-                    let id = entry.id();
-                    self.listeners.send(match why {
-                        Withdrawal::Cancelled => Event::Cancelled { id },
-                        Withdrawal::Expired => Event::Expired { id },
-                    });
-                    entry.work.withdraw(why);
-                }
-            });
-        }
+        let ring = move || {
+            let (mut state, mut after) = (gate.lock(), Aftermath::default());
+            forget(&mut state.alarms);
+            gate.advance(&mut state, None, &mut after);
+            gate.seal(state, &mut after);
+            after.summons.take().map(|summons| gate.summon(summons, None));
+            gate.deliver_elsewhere(after);
+        };
+        Alarm::set(delay, ring).ok()
     }
 }

@@ -64,7 +64,7 @@ impl State {
     #[inline]
     pub(super) fn has_worker_room(&self) -> bool {
         let crew = &self.crew;
-        crew.jobs < self.worker_cap && !(crew.starved && crew.jobs >= crew.present)
+        crew.jobs < self.worker_cap && !(crew.starved && self.ready.len() >= crew.free)
     }
 
     pub(super) fn running_jobs(&self) -> impl Iterator<Item = (&Seat, &RunningJob)> {
@@ -90,6 +90,8 @@ pub(super) struct Crew {
     pub(super) jobs: usize,
     /// Workers that have arrived and not left.
     pub(super) present: usize,
+    /// Of those, the ones with no job that will take one.
+    pub(super) free: usize,
     /// A worker with no job will look at `ready` unprompted.
     pub(super) searching: bool,
     /// The serial number of the one summons that has not been answered.

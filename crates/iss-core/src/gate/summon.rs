@@ -5,13 +5,13 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use super::admit::Refused;
-use super::settle::Aftermath;
+use super::aftermath::Aftermath;
 use super::state::State;
 use super::{Gate, Locked};
 use crate::executor::{Start, Worker};
 use crate::queue::Entry;
 use crate::result_slot::Withdrawal;
-use crate::timer::Alarm;
+
 use crate::{Refusal, panics, spin};
 
 const FIRST_RETRY: Duration = Duration::from_millis(1);
@@ -73,7 +73,7 @@ impl Gate {
                 if state.crew.summons != Some(summons.serial) {
                     return Summoned::Coming;
                 }
-                self.starve(&mut state);
+                state.crew.starved = true;
                 self.carry_on_starved(state, own, None)
             }
             Err(refusal) => self.summons_refused(summons.serial, own, refusal),
@@ -109,29 +109,26 @@ impl Gate {
         if state.crew.summons.take_if(|out| *out == serial).is_none() {
             return false;
         }
-        self.starve(state);
+        state.crew.starved = true;
         let delay = (2 * state.crew.retry_delay).clamp(FIRST_RETRY, SLOWEST_RETRY);
         state.crew.retry_delay = delay;
-        let gate = Arc::clone(self);
-        let retry = move || {
-            let mut state = gate.lock();
-            state.alarms.retry = None;
-            gate.settle(state);
-        };
-        state.alarms.retry = Alarm::set(delay, retry).ok();
+        state.alarms.retry = self.settle_after(delay, |alarms| alarms.retry = None);
         true
     }
 
     /// Puts the ready jobs back at the head of the line, where they can be cancelled and can expire.
-    fn starve(&self, state: &mut State) {
-        state.crew.starved = true;
+    fn send_back(&self, state: &mut State, after: &mut Aftermath) {
         while let Some(ready) = state.ready.pop_back() {
-            state.queue.push_front(ready.entry);
+            if ready.asked_to_stop {
+                self.stops_asked.fetch_sub(1, Relaxed);
+                after.withdraw(state, ready.entry, Withdrawal::Cancelled);
+            } else {
+                state.queue.push_front(ready.entry);
+            }
             // The flag goes up first, so that no newcomer takes the slot ahead of the line.
             self.slots.set_flags(state.flags());
             self.slots.give_back();
             state.crew.jobs -= 1;
-            self.stops_asked.fetch_sub(u64::from(ready.asked_to_stop), Relaxed);
         }
         state.alarms.stand_by();
     }
@@ -144,6 +141,9 @@ impl Gate {
         hopeless: Option<Refusal>,
     ) -> Summoned {
         let mut after = Aftermath::default();
+        if state.crew.starved {
+            self.send_back(&mut state, &mut after);
+        }
         let overflows = (state.queue.len() > state.capacity).then_some(Refusal::QueueFull);
         let handed_back = hopeless.or(overflows).and_then(|refusal| {
             state.queue.find(own?).filter(|(entry, _)| entry.needs_worker())?;

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
-use super::settle::Aftermath;
+use super::aftermath::Aftermath;
 use super::state::{RunningJob, State};
 use super::{Gate, Locked};
 use crate::nesting::{self, Family};

@@ -4,9 +4,10 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
-use super::settle::Aftermath;
+use super::aftermath::Aftermath;
 use super::state::{Ready, RunningJob};
 use super::{Gate, Locked, Slot};
+use crate::ledger::News;
 use crate::sync::thread;
 use crate::{Verdict, nesting, panics, spin};
 
@@ -41,6 +42,7 @@ struct OnShift<'a> {
     is_searching: bool,
     next: Next,
     after: Aftermath,
+    news: Vec<News>,
 }
 
 impl Gate {
@@ -59,6 +61,7 @@ impl Gate {
             is_searching: false,
             next: Next::Leave,
             after: Aftermath::default(),
+            news: Vec::new(),
         };
         worker.choose_next(state, Previous::Arrival, None);
         worker.work();
@@ -108,15 +111,17 @@ impl OnShift<'_> {
         let now = gate.clock.now();
         let has_news = gate.record(slot, now, verdict);
         let mut state = gate.lock();
-        let news = has_news.then(|| gate.collect_news());
+        if has_news {
+            self.news = gate.collect_news();
+        }
         gate.slots.give_back();
         state.crew.jobs -= 1;
         state.tally.completed += 1;
         gate.vacate(state.seats[self.seat].job.take());
         self.choose_next(state, Previous::Job, Some(now));
-        if let Some(news) = news {
+        if has_news {
             // Now, so that a waiter who wakes finds the change logged.
-            gate.announce(news);
+            gate.announce(std::mem::take(&mut self.news));
         }
     }
 
@@ -136,9 +141,11 @@ impl OnShift<'_> {
     #[inline]
     fn choose_next(&mut self, mut state: Locked<'_>, previous: Previous, now: Option<u64>) {
         let gate = self.gate;
-        gate.advance(&mut state, now, &mut self.after);
         let stays = self.shift == Shift::WhileThereIsWork;
-        let ready = (stays || previous == Previous::Arrival).then(|| state.ready.pop_front());
+        let takes_a_job = stays || previous == Previous::Arrival;
+        state.crew.free += usize::from(takes_a_job && previous != Previous::Search);
+        gate.advance(&mut state, now, &mut self.after);
+        let ready = takes_a_job.then(|| state.ready.pop_front());
         self.next = if let Some(ready) = ready.flatten() {
             let job = RunningJob::of(&ready.entry, ready.started);
             state.seats[self.seat].job =
@@ -146,7 +153,9 @@ impl OnShift<'_> {
             Next::Run(ready)
         } else if previous == Previous::Job {
             // It stays until the outcome is out, so that a shutdown does not return before then.
-            self.is_searching = stays && !state.crew.searching;
+            // No one is summoned while it searches, so it must not be held up by a drop or a logger.
+            let is_held_up = self.after.runs_user_code() || !self.news.is_empty();
+            self.is_searching = stays && !state.crew.searching && !is_held_up;
             state.crew.searching |= self.is_searching;
             Next::Search { spin: self.is_searching && state.crew.spins && !state.closed }
         } else {
@@ -158,6 +167,7 @@ impl OnShift<'_> {
             }
             Next::Leave
         };
+        state.crew.free -= usize::from(takes_a_job && !matches!(self.next, Next::Search { .. }));
         gate.seal(state, &mut self.after);
     }
 }

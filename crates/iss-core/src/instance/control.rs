@@ -62,7 +62,7 @@ impl Iss {
     /// still queued when `timeout` passes. It may be called again.
     ///
     /// Called inside a job, it does not wait for that job. Jobs that wait only for that job's slot
-    /// are left to run after it.
+    /// cannot drain, so they are cancelled at once; with `Duration::MAX` they run after it.
     pub fn shutdown(&self, timeout: Duration) -> ShutdownReport {
         self.gate.shutdown(timeout)
     }

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use super::Iss;
+use crate::gate::Route;
 use crate::{Events, JobInfo, Priority, RequestState, Settings, Status, ThresholdChange};
 
 impl Iss {
@@ -29,7 +30,8 @@ impl Iss {
     /// How long a job sent now would wait: zero if it would start at once. Otherwise `None` without
     /// history or while paused.
     pub fn estimated_wait(&self) -> Option<Duration> {
-        self.gate.estimate_for_new(Priority::Normal)
+        let route = if self.gate.always_queue() { Route::Worker } else { Route::Inline };
+        self.gate.estimate_for_new(Priority::Normal, route)
     }
 
     /// The mean execution time over the window.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use crate::clock::nanos;
-use crate::gate::{Admission, Gate, Slot};
+use crate::gate::{Admission, Gate, Route, Slot};
 use crate::queue::Options;
 use crate::verdict::run_judged;
 use crate::{
@@ -71,7 +71,7 @@ impl Terms<'_> {
         J: Judge<T> + Send + 'static,
         T: Send + 'static,
     {
-        if self.would_be_late(gate) {
+        if self.would_be_late(gate, Route::Worker) {
             return Err(gate.reject(job, Refusal::Expired));
         }
         let sent = gate.clock.now();
@@ -105,7 +105,7 @@ impl Terms<'_> {
     }
 
     pub(crate) fn ask_for_slot(&self, gate: &Arc<Gate>) -> Result<Request<Permit>, Refusal> {
-        if self.would_be_late(gate) {
+        if self.would_be_late(gate, Route::Inline) {
             return Err(gate.refuse(Refusal::Expired));
         }
         let sent = gate.clock.now();
@@ -113,9 +113,11 @@ impl Terms<'_> {
     }
 
     #[inline]
-    fn would_be_late(&self, gate: &Arc<Gate>) -> bool {
+    fn would_be_late(&self, gate: &Arc<Gate>, route: Route) -> bool {
         self.refuse_if_late
-            && self.deadline.is_some_and(|limit| gate.estimate_for_new(self.priority) > Some(limit))
+            && self
+                .deadline
+                .is_some_and(|limit| gate.estimate_for_new(self.priority, route) > Some(limit))
     }
 
     #[inline]

@@ -83,7 +83,8 @@ where
     /// to `execute` or `submit` with any options, and tracks that in place of an earlier outcome.
     ///
     /// # Errors
-    /// The error of `send`. Whoever joined meanwhile finds the request cancelled.
+    /// The error of `send`. An earlier outcome is kept, and whoever joined meanwhile finds the
+    /// request cancelled.
     pub fn track<S: Into<Execution<T>>, E>(
         &self,
         key: K,
@@ -95,20 +96,23 @@ where
         if let Some((pending, None)) = book.by_key.get(&key) {
             return Ok(pending.clone());
         }
-        let earlier = book.by_key.remove_entry(&key);
-        let earlier_end =
-            earlier.as_ref().and_then(|(_, (_, end))| book.ended.remove(end.as_ref()?));
+        let earlier = book.by_key.remove_entry(&key).and_then(|(old_key, (tracked, number))| {
+            let number = number?;
+            Some(Earlier { key: old_key, tracked, number, end: book.ended.remove(&number)? })
+        });
         book.by_key.insert(own_key, (tracked.clone(), None));
         drop(book);
 
-        let watch =
-            Arc::new(Watch { key, tracked: tracked.clone(), shared: Arc::downgrade(&self.0) });
-        drop((earlier, earlier_end));
-        match send()?.into() {
+        let watch = Watch { key, tracked: tracked.clone(), shared: Arc::downgrade(&self.0) };
+        let mut unsent = Unsent(Some((&*self.0, &watch, earlier)));
+        let execution = send()?.into();
+        drop(unsent.0.take());
+        drop(unsent);
+        match execution {
             Execution::Finished(outcome) => watch.end(outcome),
             Execution::Queued(request) => {
                 tracked.follow(request);
-                watch.wake();
+                Arc::new(watch).wake();
             }
         }
         Ok(tracked)
@@ -144,7 +148,7 @@ impl<K: Eq + Hash, T> Shared<K, T> {
 }
 
 /// Brings a request's outcome into the book. It is that request's waker.
-struct Watch<K: Eq + Hash, T> {
+struct Watch<K, T> {
     key: K,
     tracked: Tracked<T>,
     shared: Weak<Shared<K, T>>,
@@ -179,15 +183,30 @@ impl<K: Eq + Hash + Clone + Send + Sync + 'static, T: Send + Sync + 'static> Wak
     }
 }
 
-/// With no outcome by now, the job was never sent: `send` failed or panicked.
-impl<K: Eq + Hash, T> Drop for Watch<K, T> {
+/// The outcome that a key had before it was sent again.
+struct Earlier<K, T> {
+    key: K,
+    tracked: Tracked<T>,
+    number: u64,
+    end: (K, Duration),
+}
+
+type Attempt<'a, K, T> = (&'a Shared<K, T>, &'a Watch<K, T>, Option<Earlier<K, T>>);
+
+/// Puts the book back as it was, if `send` fails or panics.
+struct Unsent<'a, K: Eq + Hash, T>(Option<Attempt<'a, K, T>>);
+
+impl<K: Eq + Hash, T> Drop for Unsent<'_, K, T> {
     fn drop(&mut self) {
-        if self.tracked.outcome().is_none() {
-            let unsent =
-                self.shared.upgrade().map(|shared| shared.lock().by_key.remove_entry(&self.key));
-            self.tracked.end(Err(JobError::Cancelled));
-            drop(unsent);
+        let Some((shared, watch, earlier)) = self.0.take() else { return };
+        let mut book = shared.lock();
+        let _unsent = book.by_key.remove_entry(&watch.key);
+        if let Some(Earlier { key, tracked, number, end }) = earlier {
+            book.by_key.insert(key, (tracked, Some(number)));
+            book.ended.insert(number, end);
         }
+        watch.tracked.end(Err(JobError::Cancelled));
+        shared.prune(book);
     }
 }
 

@@ -80,3 +80,58 @@ fn a_job_that_would_be_late_can_be_refused_at_once() {
     let rejected = send().unwrap_err();
     assert_eq!((rejected.reason(), rejected.retry_after()), (Refusal::Expired, Some(ms(300))));
 }
+
+#[test]
+fn lateness_counts_the_wait_for_a_worker() {
+    let (iss, clock, _executor) = ByHand::instance(Config::fixed(8).maximum_active_workers(1));
+    run(&iss, &clock, 1, ms(100), Verdict::Success);
+    let _on_the_worker = iss.submit(|| ()).unwrap();
+    let hurried = || iss.job().deadline(ms(1)).refuse_if_late();
+    assert_eq!(hurried().submit(|| ()).unwrap_err().reason(), Refusal::Expired);
+    assert_eq!(hurried().call(|| ()), Ok(()));
+}
+
+#[test]
+fn a_drop_that_blocks_holds_up_no_other_deadline() {
+    let iss = instance(Config::fixed(1));
+    let _stuck = take_all_slots(&iss);
+    let (enter, entered) = crossbeam_channel::bounded(1);
+    let (_release, released) = crossbeam_channel::bounded::<()>(0);
+    let sender = std::thread::current().id();
+    let blocks = OnDrop(move || {
+        enter.send(()).unwrap();
+        // On a slow machine the job may have expired before `submit` returned.
+        assert!(std::thread::current().id() == sender || released.recv().is_err());
+    });
+    let _first = iss.job().deadline(ms(20)).submit(move || drop(blocks)).unwrap();
+    entered.recv_timeout(LONG).unwrap();
+    let second = iss.job().deadline(ms(1)).submit(|| ()).unwrap();
+    assert_eq!(second.wait_timeout(LONG).ok(), Some(Err(JobError::Expired)));
+}
+
+#[test]
+fn a_sender_that_blocked_past_its_deadline_does_not_start() {
+    /// Every reading after the second, which is taken as the sender blocks, is an hour later.
+    struct Leaping(std::sync::atomic::AtomicU32, crossbeam_channel::Sender<()>);
+    impl Clock for Leaping {
+        fn now(&self) -> Duration {
+            if std::thread::current().name() != Some("sender") {
+                return Duration::ZERO;
+            }
+            let readings = self.0.fetch_add(1, std::sync::atomic::Ordering::SeqCst);
+            if readings == 1 {
+                self.1.send(()).unwrap();
+            }
+            if readings < 2 { Duration::ZERO } else { 60 * LONG }
+        }
+    }
+    let (blocks, blocked) = crossbeam_channel::bounded(1);
+    let builder = Iss::builder(Config::fixed(1).queue_capacity(0)).clock(Leaping(0.into(), blocks));
+    let iss = builder.build().unwrap();
+    let slots = take_all_slots(&iss);
+    let send = move || iss.job().deadline(LONG).wait_for_room(Duration::MAX).call(|| ());
+    let sender = std::thread::Builder::new().name("sender".into()).spawn(send).unwrap();
+    blocked.recv_timeout(LONG).unwrap();
+    drop(slots);
+    assert_eq!(sender.join().unwrap(), Err(Refusal::Expired));
+}

@@ -95,3 +95,11 @@ fn dropping_the_last_handle_ends_a_pause_and_cancels_nothing() {
     assert_eq!(request.wait(), Ok(3));
     assert!(futures_executor::block_on(unpolled).is_ok());
 }
+
+#[test]
+fn jobs_that_wait_for_the_calling_job_are_cancelled_without_sitting_out_the_timeout() {
+    let iss = instance(Config::fixed(1));
+    let job = || (iss.submit(|| ()).unwrap(), iss.shutdown(1000 * LONG));
+    let (behind, report) = iss.call(job).unwrap();
+    assert_eq!((report.cancelled, behind.wait()), (1, Err(JobError::Cancelled)));
+}

@@ -76,3 +76,12 @@ fn it_grows_while_every_slot_is_stuck() {
         assert!(iss.estimated_wait() > request.estimated_wait());
     }
 }
+
+#[test]
+fn it_counts_the_threads_that_the_executor_really_gives() {
+    let (iss, clock, executor) = ByHand::instance(Config::fixed(20));
+    run(&iss, &clock, 1, ms(100), Verdict::Success);
+    executor.answer(Ok(iss_core::executor::Start::Later));
+    let requests: Vec<_> = (0..60).map(|_| iss.submit(|| ()).unwrap()).collect();
+    assert_close(requests[59].estimated_wait(), ms(5900), ms(100));
+}

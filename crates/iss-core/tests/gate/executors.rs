@@ -75,3 +75,30 @@ fn with_no_queue_a_job_that_would_wait_for_a_thread_is_refused() {
     executor.worker().unwrap().run();
     assert!(!iss.submit(|| ()).unwrap().was_queued());
 }
+
+#[test]
+fn a_worker_that_runs_one_job_gives_no_slot_to_a_job_that_it_leaves_behind() {
+    let (iss, _, executor) = ByHand::instance(Config::fixed(4));
+    executor.answer(Ok(Start::Later));
+    let (_first, second) = (iss.submit(|| ()).unwrap(), iss.submit(|| ()).unwrap());
+    executor.worker().unwrap().run_one();
+    assert_eq!((iss.running(), second.state(), second.cancel()), (0, RequestState::Queued, true));
+}
+
+#[test]
+fn a_raised_worker_cap_is_told_to_the_executor() {
+    let (iss, _, executor) = ByHand::instance(Config::fixed(8).maximum_active_workers(2));
+    let _requests = [(); 3].map(|()| iss.submit(|| ()).unwrap());
+    let kept_waiting = executor.worker().unwrap();
+    iss.reconfigure(Config::fixed(8).maximum_active_workers(8).resolve().unwrap());
+    assert_eq!((kept_waiting.most_workers(), executor.worker().unwrap().most_workers()), (2, 8));
+}
+
+#[test]
+fn a_cancellation_is_not_lost_when_a_job_gives_back_its_slot() {
+    let (iss, _, executor) = ByHand::instance(Config::fixed(1));
+    let request = iss.submit(|| ()).unwrap();
+    assert!(!request.cancel());
+    drop(executor.worker());
+    assert_eq!(request.wait(), Err(JobError::Cancelled));
+}

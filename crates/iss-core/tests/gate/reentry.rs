@@ -68,3 +68,24 @@ fn dropping_an_unwanted_outcome_may_wait_for_a_slot() {
     iss.resume();
     assert_eq!((next.wait(), trace.list()), (Ok(()), vec![1, 2]));
 }
+
+#[test]
+fn a_long_chain_of_wakers_that_free_their_slot_in_place_does_not_overflow_the_stack() {
+    struct GivesUp(std::sync::Mutex<Option<iss_core::Acquire>>);
+    impl Wake for GivesUp {
+        fn wake(self: Arc<Self>) {
+            let acquire = self.0.lock().unwrap().take();
+            drop(acquire);
+        }
+    }
+    let iss = instance(Config::fixed(1));
+    let slots = take_all_slots(&iss);
+    for _ in 0..20_000 {
+        let (task, mut acquire) = (Arc::new(GivesUp(None.into())), iss.acquire());
+        let waker = Waker::from(Arc::clone(&task));
+        assert!(Pin::new(&mut acquire).poll(&mut Context::from_waker(&waker)).is_pending());
+        *task.0.lock().unwrap() = Some(acquire);
+    }
+    drop(slots);
+    assert_eq!((iss.running(), iss.queued()), (0, 0));
+}

@@ -61,9 +61,12 @@ fn outcomes_expire_and_are_bounded_but_pending_requests_stay() {
 }
 
 #[test]
-fn a_rejected_job_leaves_no_trace() {
+fn a_rejected_job_leaves_the_book_as_it_was() {
     let (iss, tracker) = (instance(Config::fixed(1)), Tracker::new(LONG, 10));
+    tracker.track(2, || iss.execute(|| ())).unwrap();
     iss.shutdown(LONG);
+    assert!(tracker.track(2, || iss.submit(|| ())).is_err());
+    assert_eq!(tracker.get(&2).unwrap().outcome(), Some(&Ok(())));
     assert_eq!(tracker.track(1, || iss.submit(|| ())).unwrap_err().reason(), Refusal::ShutDown);
     assert!(tracker.get(&1).is_none());
 }
