@@ -1,5 +1,6 @@
 //! Choosing the threshold. Enforcing it is the gate's job.
 
+mod auto;
 mod band;
 mod reason;
 
@@ -88,7 +89,8 @@ impl Controller for Fixed {
 
 pub(crate) fn for_policy(policy: Policy) -> Box<dyn Controller> {
     match policy {
-        Policy::Band | Policy::Auto => Box::new(band::Band::default()),
+        Policy::Band => Box::new(band::Band::default()),
+        Policy::Auto => Box::new(auto::Auto::default()),
         Policy::Fixed => Box::new(Fixed),
     }
 }

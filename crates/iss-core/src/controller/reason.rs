@@ -25,6 +25,34 @@ pub enum Reason {
         /// The setting.
         minimum: Duration,
     },
+    /// Auto is running a few jobs alone, to see whether the starting threshold slows them.
+    CheckingStart,
+    /// Auto has compared those jobs with the first ones, and goes on from what it found.
+    StartChecked,
+    /// Auto is trying a higher threshold.
+    TryingHigher,
+    /// Auto is trying a lower threshold.
+    TryingLower,
+    /// A trial was too close to call, so auto is measuring its base again.
+    TrialUnclear,
+    /// The higher threshold that auto tried bought too little throughput.
+    HigherDidNotPay {
+        /// The share of the rise that came back as throughput: 1 is all, and 0 none.
+        gain: f64,
+    },
+    /// The lower threshold that auto tried cost throughput.
+    LowerCostThroughput {
+        /// The share of the fall that was lost in throughput: 1 is all, and 0 none.
+        gain: f64,
+    },
+    /// Jobs have begun to end several times more rarely.
+    Stalled,
+    /// Every recent job failed.
+    OnlyFailures,
+    /// Jobs are slowed by others who use the same back end, and auto does not outbid them.
+    GivingWay,
+    /// Giving way did not speed jobs up, so auto takes its threshold back.
+    NotShared,
     /// [`Iss::pin`](crate::Iss::pin) was called.
     Pinned,
     /// [`Iss::unpin`](crate::Iss::unpin) was called.
@@ -45,6 +73,26 @@ impl fmt::Display for Reason {
             Self::MeanBelowMinimum { mean, minimum } => {
                 write!(f, "mean execution time {mean:.1?} is below the minimum of {minimum:?}")
             }
+            Self::CheckingStart => {
+                f.write_str("checking whether the starting threshold is too high")
+            }
+            Self::StartChecked => f.write_str("the check of the starting threshold has ended"),
+            Self::TryingHigher => f.write_str("trying a higher threshold"),
+            Self::TryingLower => f.write_str("trying a lower threshold"),
+            Self::TrialUnclear => f.write_str("the trial is too close to call; measuring again"),
+            Self::HigherDidNotPay { gain } => {
+                write!(f, "the higher threshold did not pay (gain {gain:.2}, where 1 is in full)")
+            }
+            Self::LowerCostThroughput { gain } => {
+                write!(
+                    f,
+                    "the lower threshold cost throughput (loss {gain:.2}, where 1 is in full)"
+                )
+            }
+            Self::Stalled => f.write_str("throughput collapsed"),
+            Self::OnlyFailures => f.write_str("every recent job failed"),
+            Self::GivingWay => f.write_str("giving way to other users of the back end"),
+            Self::NotShared => f.write_str("giving way did not speed jobs up"),
             Self::Pinned => f.write_str("pinned"),
             Self::Unpinned => f.write_str("unpinned"),
             Self::Reconfigured => f.write_str("the settings changed"),

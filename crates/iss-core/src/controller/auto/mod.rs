@@ -1,0 +1,85 @@
+//! The auto policy: find the knee by experiment, and follow it.
+//!
+//! It holds a *base* threshold and measures it in [`block`]s, which add up to its *record*. Now
+//! and then the [`search`] picks another threshold for a [`trial`] against that record. The
+//! [`guards`] act at once when waiting for a trial would be too dear. This file only takes jobs in.
+
+mod block;
+mod experiment;
+mod guards;
+mod noise;
+mod opening;
+mod rivals;
+mod search;
+mod stall;
+mod sums;
+mod trial;
+
+use experiment::Experiment;
+use opening::Opening;
+use sums::Job;
+
+use super::{Controller, Decision, Measurement, Reason};
+use crate::Verdict;
+
+/// Jobs shorter than this are cheap enough for measuring them to show in their cost.
+const SHORT_JOB_NS: u64 = 50_000;
+/// How many short jobs to pass over between blocks, while there is no queue.
+const DOZE: u32 = 4096;
+
+#[derive(Debug, Default)]
+pub(crate) struct Auto {
+    /// Short jobs still to pass over.
+    dozing: u32,
+    last_end_ns: u64,
+    opening: Option<Opening>,
+    experiment: Option<Experiment>,
+}
+
+impl Controller for Auto {
+    #[inline]
+    fn observe(&mut self, ended: &Measurement<'_>) -> Option<Decision> {
+        let time_ns = ended.ended_ns.saturating_sub(ended.started_ns);
+        let uneventful =
+            time_ns < SHORT_JOB_NS && !ended.saw_queue && ended.verdict == Verdict::Success;
+        if uneventful && self.dozing > 0 {
+            self.dozing -= 1;
+            return None;
+        }
+        self.measure(ended, time_ns.max(1))
+    }
+}
+
+impl Auto {
+    #[inline(never)]
+    fn measure(&mut self, ended: &Measurement<'_>, time_ns: u64) -> Option<Decision> {
+        // Before this job began the instance may have been idle, so that time is left out.
+        let gap_ns = ended.ended_ns.saturating_sub(self.last_end_ns).min(time_ns);
+        self.last_end_ns = self.last_end_ns.max(ended.ended_ns);
+        let job = Job {
+            succeeded: ended.verdict == Verdict::Success,
+            time: time_ns as f64,
+            area: (gap_ns as f64 * ended.running as f64).max(1.0),
+            running: ended.running,
+            saw_queue: ended.saw_queue,
+        };
+
+        let Some(experiment) = &mut self.experiment else {
+            let experiment = self.experiment.insert(Experiment::default());
+            self.opening = Opening::after(ended, &job);
+            let threshold = self.opening.as_ref().map_or(ended.threshold, Opening::threshold);
+            return experiment.restart(ended, threshold, Reason::CheckingStart);
+        };
+        if experiment.was_overruled(ended) {
+            self.opening = None;
+            return experiment.restart(ended, ended.threshold, Reason::Reconfigured);
+        }
+        if let Some(opening) = &mut self.opening {
+            let threshold = opening.add(ended.started_ns, &job)?;
+            return experiment.begin(ended, &self.opening.take()?, threshold);
+        }
+        let decision = experiment.observe(ended, &job);
+        self.dozing = if experiment.is_idle_with_jobs_under(SHORT_JOB_NS) { DOZE } else { 0 };
+        decision
+    }
+}

@@ -1,0 +1,35 @@
+//! Noticing a collapse within a few jobs, long before a block would end.
+//!
+//! This is a cumulative-sum test on the gaps between ends. One pause of the whole machine makes
+//! one long gap, and a collapse makes many.
+
+use super::noise::Noise;
+use super::sums::{Job, Sums};
+
+/// The slowdown that the test looks for. Smaller ones can wait for the end of the block.
+const SLOWDOWN: f64 = 4.0;
+/// The most that one gap counts for, in usual gaps, so that it takes five to raise the alarm.
+const LONGEST_GAP: f64 = 6.0;
+/// The log odds that raise the alarm: about one false alarm in a million jobs.
+const ALARM: f64 = 14.0;
+/// Mixed jobs end in bursts, so their gaps are allowed to be longer by this per unit of variance.
+const BURSTINESS: f64 = 0.3;
+
+#[derive(Debug, Default)]
+pub(super) struct Stall {
+    evidence: f64,
+}
+
+impl Stall {
+    /// Whether, with this job, the ends have plainly become far rarer than in `record`.
+    pub(super) fn is_shown_by(&mut self, job: &Job, record: &Sums, noise: &Noise) -> bool {
+        let bursts = 1.0 + BURSTINESS * noise.relative.max(record.relative_variance());
+        let gap = (job.area / (record.pace() * bursts)).min(LONGEST_GAP);
+        self.evidence = (self.evidence + gap * (1.0 - 1.0 / SLOWDOWN) - SLOWDOWN.ln()).max(0.0);
+        let alarm = self.evidence > ALARM;
+        if alarm {
+            self.evidence = 0.0;
+        }
+        alarm
+    }
+}
