@@ -1,0 +1,113 @@
+//! The worker's side of a child process.
+
+use std::io::{self, Read};
+use std::os::fd::OwnedFd;
+use std::os::unix::net::UnixStream;
+use std::os::unix::process::CommandExt;
+use std::process::{self, Child};
+
+use iss_core::Verdict;
+use rustix::process::{Pid, Signal};
+
+use super::group::Group;
+use super::output::BUFFER;
+use super::protocol::{End, News, Order, receive, send};
+use super::{Command, Supervisor, supervisor, system};
+use crate::worker::{Outcome, Stop};
+use crate::{Attempt, Error, Worker, WorkerBuilder};
+
+impl WorkerBuilder<Command> {
+    /// Starts taking jobs, and runs each as a child process. **Whoever can write to the store can
+    /// then run any command as this process's user.**
+    ///
+    /// An attempt succeeds if the child exits with 0. Its whole process group is ended when the
+    /// child exits, times out or is cancelled, and when this process dies or cannot renew the lease.
+    ///
+    /// ```standalone_crate
+    /// use std::time::Duration;
+    ///
+    /// use iss_core::{Config, Iss};
+    /// use iss_jobs::{Command, Store, Supervisor};
+    ///
+    /// let supervisor = Supervisor::install();
+    /// # let folder = tempfile::tempdir()?;
+    /// let store = Store::open(folder.path().join("jobs.db"))?;
+    /// let commands = store.queue("default")?;
+    /// let iss = Iss::builder(Config::fixed(2)).build()?;
+    /// let worker = commands.worker(&iss).start_commands(supervisor)?;
+    ///
+    /// let id = commands.submit(&Command::new("echo")?.args(["$HOME"]))?;
+    /// assert_eq!(store.wait(id)?.exit_code, Some(0));
+    /// assert_eq!(store.log(id, 1)?, b"$HOME\n");
+    /// worker.shutdown(Duration::from_secs(5));
+    /// iss.shutdown(Duration::from_secs(5));
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn start_commands(self, _: Supervisor) -> Result<Worker, Error> {
+        self.start_with(|command, attempt| {
+            run(command, attempt).unwrap_or_else(|error| {
+                Outcome::interrupted(&format!("its supervisor failed: {error}"))
+            })
+        })
+    }
+}
+
+fn run(command: Command, attempt: &Attempt) -> io::Result<Outcome> {
+    let timeout = command.timeout.unwrap_or_default();
+    let (mut supervisor, socket, mut output) = start_supervisor()?;
+    let (mut term, mut stop) = (attempt.orders().0, None);
+    let (job, number) = (attempt.job(), attempt.number());
+    send(&socket, &Order::Run { command, job, attempt: number, term: term.into() });
+
+    let mut buffer = vec![0; BUFFER];
+    loop {
+        if system::is_readable(&output) {
+            match output.read(&mut buffer) {
+                Ok(0) | Err(_) => break,
+                Ok(length) => attempt.log(&buffer[..length]),
+            }
+        }
+        let (new_term, new_stop) = attempt.orders();
+        if new_term != term {
+            send(&socket, &Order::Renew(new_term.into()));
+        }
+        if new_stop != stop {
+            send(&socket, &Order::Stop);
+        }
+        (term, stop) = (new_term, new_stop);
+    }
+
+    let last_news = receive(&socket).last();
+    if let Some(News::Started { group }) = last_news
+        && let Some(leader) = Pid::from_raw(group)
+    {
+        Group(leader).signal(Signal::KILL);
+    }
+    let status = supervisor.wait();
+    let Some(News::Ended(end)) = last_news else {
+        return Err(io::Error::other(status?.to_string()));
+    };
+    Ok(match end {
+        End::Exited(0) => Outcome { exit_code: Some(0), ..Outcome::SUCCEEDED },
+        End::Exited(code) => {
+            Outcome { exit_code: Some(code), ..Outcome::failed(&format!("exit code {code}")) }
+        }
+        End::Signalled(signal) => Outcome::failed(&format!("ended by signal {signal}")),
+        End::TimedOut => {
+            let failed = Outcome::failed(&format!("timed out after {timeout:?}"));
+            Outcome { verdict: Verdict::Overloaded, ..failed }
+        }
+        End::Stopped => Outcome::stopped(stop.unwrap_or(Stop::Lapsing)),
+        End::ServiceStopped => Outcome::interrupted("its worker's processes were told to end"),
+        End::NotStarted(error) => Outcome::failed(&error),
+    })
+}
+
+fn start_supervisor() -> io::Result<(Child, UnixStream, io::PipeReader)> {
+    let (socket, its_socket) = UnixStream::pair()?;
+    let (output, its_output) = io::pipe()?;
+    let mut command = process::Command::new(system::own_executable()?);
+    command.arg0(supervisor::NAME).stdin(OwnedFd::from(its_socket)).stdout(its_output);
+    system::in_new_session(&mut command);
+    Ok((command.spawn()?, socket, output))
+}

@@ -1,0 +1,157 @@
+//! The process that outlives a worker for long enough to end its child.
+
+use std::os::fd::AsFd;
+use std::os::unix::net::UnixStream;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
+use std::{io, thread};
+
+use crossbeam_channel::{Receiver, Sender};
+use rustix::process::Signal;
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+
+use super::group::Group;
+use super::output::Relay;
+use super::protocol::{End, News, Order, receive, send};
+use super::system;
+use crate::record::{duration, millis};
+use crate::worker::Term;
+
+/// The program name by which a supervisor knows what it is.
+pub(super) const NAME: &str = "iss-supervisor";
+
+/// How often a dying group is looked at.
+const POLL: Duration = Duration::from_millis(5);
+
+/// How long a killed group is waited for. A process stuck in the kernel may take any time.
+const DYING_TIME: Duration = Duration::from_secs(1);
+
+/// Proof that this program can act as the supervisor of its own child processes.
+///
+/// Something has to end a job's processes when their worker is killed. So for each attempt a worker
+/// starts its own executable again, and [`Supervisor::install`] takes that process over.
+#[derive(Clone, Copy, Debug)]
+pub struct Supervisor(());
+
+impl Supervisor {
+    /// Call this first in `main`: whatever comes before it also runs once for every job. In a
+    /// process that was started as a supervisor it never returns.
+    #[must_use]
+    pub fn install() -> Self {
+        if std::env::args_os().next().is_none_or(|name| name != NAME) {
+            return Self(());
+        }
+        if let Err(error) = supervise() {
+            eprintln!("{NAME}: {error}");
+            std::process::exit(1);
+        }
+        std::process::exit(0)
+    }
+}
+
+enum Event {
+    Renewed(Term),
+    End(End),
+}
+
+fn supervise() -> io::Result<()> {
+    // A signal meant for every process of the service is the worker's to act on. Caught signals,
+    // unlike ignored ones, are back at their defaults in the child.
+    let signalled = Arc::new(AtomicBool::new(false));
+    for signal in [SIGHUP, SIGINT, SIGTERM] {
+        signal_hook::flag::register(signal, signalled.clone())?;
+    }
+    system::adopt_orphans()?;
+    let socket = UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);
+    let mut orders = receive(socket.try_clone()?);
+    let Some(Order::Run { command, job, attempt, term }) = orders.next() else {
+        return Err(io::Error::other("no worker sent a command"));
+    };
+    let (events, inbox) = crossbeam_channel::unbounded();
+    let mut watch = Watch { inbox, term: term.into() };
+    let (timeout, grace) = (command.timeout.unwrap_or(Duration::MAX), command.grace);
+
+    // Every thread is there before the child is, so that no error can leave it unwatched.
+    let (pipe, output) = io::pipe()?;
+    let relay = Relay::start(pipe)?;
+    let from_worker = events.clone();
+    thread::Builder::new().spawn(move || listen(orders, &from_worker))?;
+    let (started, start) = crossbeam_channel::bounded(1);
+    let reaped = events.clone();
+    thread::Builder::new().spawn(move || {
+        let group = Group::start(&command, job, attempt, output);
+        let _ = started.send(group.clone());
+        if let Ok(group) = group {
+            group.reap(|end| drop(reaped.send(Event::End(end))));
+        }
+    })?;
+
+    let end = match start.recv().map_err(io::Error::other)? {
+        Ok(group) => {
+            send(&socket, &News::Started { group: group.0.as_raw_pid() });
+            let end = watch.until_end(timeout);
+            watch.end_group(group, grace);
+            let by_signal = matches!(end, End::Signalled(_) | End::Exited(129..));
+            if by_signal && signalled.load(Ordering::SeqCst) { End::ServiceStopped } else { end }
+        }
+        Err(error) => End::NotStarted(error),
+    };
+    relay.finish();
+    send(&socket, &News::Ended(end));
+    Ok(())
+}
+
+fn listen(orders: impl Iterator<Item = Order>, events: &Sender<Event>) {
+    // The orders end when the worker dies.
+    for order in orders.chain([Order::Stop]) {
+        let _ = events.send(match order {
+            Order::Renew(left) => Event::Renewed(left.into()),
+            _ => Event::End(End::Stopped),
+        });
+    }
+}
+
+struct Watch {
+    inbox: Receiver<Event>,
+    term: Term,
+}
+
+impl Watch {
+    fn until_end(&mut self, timeout: Duration) -> End {
+        let timeout_at = after(timeout);
+        loop {
+            match self.inbox.recv_deadline(timeout_at.min(self.term.stop_at)) {
+                Ok(Event::Renewed(term)) => self.term = term,
+                Ok(Event::End(end)) => return end,
+                Err(_) if timeout_at <= self.term.stop_at => return End::TimedOut,
+                Err(_) => return End::Stopped,
+            }
+        }
+    }
+
+    /// Also runs after a normal exit, for whatever the child left in the background.
+    fn end_group(&mut self, group: Group, grace: Duration) {
+        group.signal(Signal::TERM);
+        // A stopped process would not see the request.
+        group.signal(Signal::CONT);
+        let grace_ends = after(grace);
+        while group.is_alive() {
+            if Instant::now() >= grace_ends.min(self.term.kill_at) {
+                group.signal(Signal::KILL);
+                break;
+            }
+            if let Ok(Event::Renewed(term)) = self.inbox.recv_timeout(POLL) {
+                self.term = term;
+            }
+        }
+        let give_up = after(DYING_TIME);
+        while group.is_alive() && Instant::now() < give_up {
+            thread::sleep(POLL);
+        }
+    }
+}
+
+fn after(wait: Duration) -> Instant {
+    Instant::now() + duration(millis(wait))
+}

@@ -1,0 +1,55 @@
+//! The system calls that the standard library lacks.
+#![allow(unsafe_code)]
+
+use std::os::fd::AsFd;
+use std::os::unix::process::CommandExt;
+use std::path::PathBuf;
+use std::{io, process};
+
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
+
+use super::IoClass;
+
+/// This program's executable. On Linux the path still works after an upgrade has replaced the file.
+pub(super) fn own_executable() -> io::Result<PathBuf> {
+    if cfg!(target_os = "linux") { Ok("/proc/self/exe".into()) } else { std::env::current_exe() }
+}
+
+/// Puts the process out of reach of the terminal, and of signals sent to the worker's group.
+pub(super) fn in_new_session(command: &mut process::Command) {
+    // SAFETY: setsid is async-signal-safe, and the closure neither allocates nor locks.
+    unsafe { command.pre_exec(|| Ok(rustix::process::setsid().map(drop)?)) };
+}
+
+/// Makes orphaned descendants ours to reap. Where process 1 reaps nothing, as in many containers,
+/// their zombies would keep the group alive.
+pub(super) fn adopt_orphans() -> io::Result<()> {
+    #[cfg(target_os = "linux")]
+    rustix::process::set_child_subreaper(Some(rustix::process::getpid()))?;
+    Ok(())
+}
+
+/// Applies to the calling thread, and to the processes that it starts.
+#[cfg(target_os = "linux")]
+pub(super) fn set_io_class(class: IoClass) -> io::Result<()> {
+    const WHO_PROCESS: libc::c_long = 1;
+    const CALLER: libc::c_long = 0;
+    let lowest = if class == IoClass::Idle { 0 } else { 7 };
+    let priority = (class as libc::c_long) << 13 | lowest;
+    // SAFETY: ioprio_set takes three integers and touches no memory of ours.
+    match unsafe { libc::syscall(libc::SYS_ioprio_set, WHO_PROCESS, CALLER, priority) } {
+        0 => Ok(()),
+        _ => Err(io::Error::last_os_error()),
+    }
+}
+
+#[cfg(not(target_os = "linux"))]
+pub(super) fn set_io_class(_: IoClass) -> io::Result<()> {
+    Err(io::Error::other("only Linux has I/O classes"))
+}
+
+/// Waits up to 20 ms, and says whether a read would return at once.
+pub(super) fn is_readable(pipe: &impl AsFd) -> bool {
+    let patience = Timespec { tv_sec: 0, tv_nsec: 20_000_000 };
+    poll(&mut [PollFd::new(pipe, PollFlags::IN)], Some(&patience)).is_ok_and(|ready| ready > 0)
+}
