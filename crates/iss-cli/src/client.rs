@@ -1,6 +1,6 @@
 //! Requests to a control listener.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 use std::{env, fs};
 
@@ -34,7 +34,7 @@ pub(crate) fn duration(written: &str) -> Result<Duration, String> {
 }
 
 /// Takes the page's URL as well, which is what the program logs.
-fn address(written: &str) -> Result<String, &'static str> {
+pub(crate) fn address(written: &str) -> Result<String, &'static str> {
     let address = written.strip_prefix("http://").unwrap_or(written).trim_end_matches('/');
     match address.parse::<ureq::http::uri::Authority>() {
         Ok(parsed) if parsed.port().is_some() && !parsed.host().is_empty() => {
@@ -47,6 +47,25 @@ fn address(written: &str) -> Result<String, &'static str> {
 #[derive(Deserialize)]
 struct Refused {
     error: String,
+}
+
+/// The control token, from `file` or else the environment.
+pub(crate) fn token(file: Option<&Path>) -> anyhow::Result<String> {
+    let token = match file {
+        Some(path) => fs::read_to_string(path)
+            .with_context(|| format!("cannot read the token from {}", path.display()))?,
+        None => env::var(TOKEN_VARIABLE).unwrap_or_default(),
+    };
+    let token = token.trim();
+    ensure!(
+        !token.is_empty(),
+        "no token: set {TOKEN_VARIABLE}, or give --token-file a file that holds it"
+    );
+    ensure!(
+        token.bytes().all(|byte| byte.is_ascii_graphic()),
+        "the token must be one word of ASCII"
+    );
+    Ok(token.to_owned())
 }
 
 impl Client {
@@ -80,21 +99,7 @@ impl Client {
     }
 
     fn bearer(&self) -> anyhow::Result<String> {
-        let token = match &self.token_file {
-            Some(path) => fs::read_to_string(path)
-                .with_context(|| format!("cannot read the token from {}", path.display()))?,
-            None => env::var(TOKEN_VARIABLE).unwrap_or_default(),
-        };
-        let token = token.trim();
-        ensure!(
-            !token.is_empty(),
-            "no token: set {TOKEN_VARIABLE}, or give --token-file a file that holds it"
-        );
-        ensure!(
-            token.bytes().all(|byte| byte.is_ascii_graphic()),
-            "the token must be one word of ASCII"
-        );
-        Ok(format!("Bearer {token}"))
+        Ok(format!("Bearer {}", token(self.token_file.as_deref())?))
     }
 
     fn answer<T: DeserializeOwned>(

@@ -4,6 +4,8 @@
 mod check;
 mod client;
 mod control;
+#[cfg(unix)]
+mod jobs;
 mod status;
 mod table;
 
@@ -12,7 +14,7 @@ use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 
-/// Checks ISS settings, and watches and controls a running program.
+/// Checks ISS settings, watches and controls a running program, and runs durable jobs.
 #[derive(Parser)]
 #[command(name = "iss", version, after_help = AFTER_HELP)]
 struct Arguments {
@@ -31,9 +33,14 @@ enum Command {
     Check(check::Check),
     #[command(flatten)]
     Control(control::Command),
+    #[cfg(unix)]
+    #[command(flatten)]
+    Jobs(jobs::Command),
 }
 
 fn main() -> ExitCode {
+    #[cfg(unix)]
+    let supervisor = iss_jobs::Supervisor::install();
     env_logger::Builder::from_env(env_logger::Env::new().default_filter_or("warn"))
         // Its trace shows each request whole, with the token.
         .filter_module("ureq", log::LevelFilter::Off)
@@ -46,6 +53,8 @@ fn main() -> ExitCode {
     let result = match Arguments::parse().command {
         Command::Check(check) => check.run(out).map(|()| ExitCode::SUCCESS),
         Command::Control(command) => command.run(out).map(|()| ExitCode::SUCCESS),
+        #[cfg(unix)]
+        Command::Jobs(command) => command.run(supervisor, out),
     };
     result.unwrap_or_else(|error| {
         // Whoever read the output has had enough, as `head` does.

@@ -2,6 +2,8 @@
 
 mod check;
 mod control;
+#[cfg(unix)]
+mod jobs;
 
 use std::process::Command;
 
