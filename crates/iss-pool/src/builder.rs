@@ -11,6 +11,7 @@ use crate::{GroupError, ThreadPriority, WorkingGroup};
 
 const MIN_THREADS: usize = 4;
 const MAX_THREADS: usize = 64;
+const QUEUE_CAPACITY: usize = 1 << 20;
 
 /// The settings of a working group, from [`WorkingGroup::builder`].
 ///
@@ -22,7 +23,7 @@ pub struct GroupBuilder {
     min_threads: Option<usize>,
     max_threads: Option<usize>,
     keep_alive: Duration,
-    pub(crate) queue_capacity: usize,
+    queue_capacity: Option<usize>,
 }
 
 impl GroupBuilder {
@@ -32,7 +33,7 @@ impl GroupBuilder {
             min_threads: None,
             max_threads: None,
             keep_alive: Duration::from_secs(60),
-            queue_capacity: 1 << 20,
+            queue_capacity: None,
         }
     }
 
@@ -53,7 +54,7 @@ impl GroupBuilder {
 
     /// How many jobs may wait. The default is 1,048,576.
     pub fn queue_capacity(self, queue_capacity: usize) -> Self {
-        Self { queue_capacity, ..self }
+        Self { queue_capacity: Some(queue_capacity), ..self }
     }
 
     /// How the system ranks its threads against others. The default is `Normal`.
@@ -95,20 +96,32 @@ impl GroupBuilder {
     /// # Errors
     /// As [`check`](Self::check), or if the system refuses a thread.
     pub fn build(self) -> Result<WorkingGroup, GroupError> {
-        let size = self.size()?;
+        let (size, capacity) = (self.size()?, self.capacity());
         let threads = Threads::start(self.setup, size)?;
-        Ok(WorkingGroup::new(threads, size.max, self.queue_capacity))
+        Ok(WorkingGroup::new(threads, size.max, capacity))
     }
 
     /// Makes elastic threads for one instance alone, to give to
     /// [`IssBuilder::executor`](iss_core::IssBuilder::executor). The instance brings the queue and
-    /// the maximum: its `queue_capacity` and `maximum_active_workers`.
+    /// the maximum: its `queue_capacity` and `maximum_active_workers`. Setting either here logs a
+    /// warning.
     ///
     /// # Errors
     /// As [`build`](Self::build).
     pub fn build_executor(self) -> Result<impl Executor, GroupError> {
+        if self.max_threads.is_some() || self.queue_capacity.is_some() {
+            log::warn!(
+                "{}: max_threads and queue_capacity have no effect on an instance's own threads; \
+                 set the instance's maximum_active_workers and queue_capacity",
+                self.setup.name
+            );
+        }
         let size = self.size()?;
         Threads::start(self.setup, size)
+    }
+
+    pub(crate) fn capacity(&self) -> usize {
+        self.queue_capacity.unwrap_or(QUEUE_CAPACITY)
     }
 
     pub(crate) fn size(&self) -> Result<Size, GroupError> {

@@ -22,7 +22,7 @@ impl WorkingGroup {
     pub fn reconfigure(&self, settings: GroupBuilder) -> Result<(), GroupError> {
         self.check_reconfigure(&settings)?;
         let (group, size) = (&self.0, settings.size()?);
-        let mut wanted = (size.max, settings.queue_capacity);
+        let mut wanted = (size.max, settings.capacity());
         let mut limits = lock(&group.limits);
         *limits = wanted;
         group.threads.resize(size);

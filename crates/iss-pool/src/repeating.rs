@@ -1,8 +1,8 @@
 //! Jobs that run again and again. Each run books the next as it ends, so no two overlap.
 
+use std::fmt;
 use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
-use std::{fmt, mem};
 
 use iss_core::executor::{Alarm, catch_panic};
 use iss_core::{Refusal, Rejected, Request};
@@ -105,7 +105,7 @@ impl Repeating {
             drop(progress);
             step.cancel();
         } else if number == progress.last_step {
-            let over = mem::replace(&mut progress.step, Some(step));
+            let over = progress.step.replace(step);
             drop(progress);
             drop(over);
         }

@@ -2,7 +2,7 @@
 
 use crossbeam_channel::unbounded;
 use iss_core::{Config, Iss};
-use iss_pool::{JobError, Refusal, RequestState};
+use iss_pool::{JobError, Refusal, RequestState, WorkingGroup};
 
 use crate::support::*;
 
@@ -10,7 +10,7 @@ use crate::support::*;
 fn on_each_executor(config: &Config) -> Vec<Iss> {
     vec![
         Iss::builder(config.clone()).build().unwrap(),
-        instance(config.clone(), iss_pool::WorkingGroup::builder("own").build_executor().unwrap()),
+        instance(config.clone(), WorkingGroup::builder("own").build_executor().unwrap()),
         instance(config.clone(), group(0, 2)),
         #[cfg(feature = "rayon")]
         instance(config.clone(), crate::rayon_pool::threads(2)),
@@ -99,4 +99,15 @@ fn a_busy_instance_does_not_keep_a_shared_group_to_itself() {
     }
     drop(stuck);
     assert_eq!([(); 6].map(|()| next(&order)), ["a", "b", "a", "b", "a", "b"]);
+}
+
+#[test]
+fn limits_that_an_instance_overrides_are_warned_of() {
+    let (log, own) = (log_of("overridden"), || WorkingGroup::builder("overridden").min_threads(0));
+    for (warnings, builder) in
+        [own(), own().max_threads(2), own().queue_capacity(2)].into_iter().enumerate()
+    {
+        builder.build_executor().unwrap();
+        assert_eq!(log().len(), warnings);
+    }
 }

@@ -87,7 +87,7 @@ impl Latch {
 /// Returns only if the group runs this many jobs together.
 #[track_caller]
 pub(crate) fn meet(group: &WorkingGroup, jobs: usize) {
-    let barriers = vec![Arc::new(Barrier::new(jobs)); jobs];
+    let barriers = std::iter::repeat_n(Arc::new(Barrier::new(jobs)), jobs);
     assert!(
         group.broadcast(barriers, PATIENCE, |barrier| barrier.wait()).iter().all(Result::is_ok)
     );

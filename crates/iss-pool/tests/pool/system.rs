@@ -6,7 +6,7 @@ use std::net::{TcpListener, TcpStream};
 use std::process::Command;
 use std::{env, thread};
 
-use iss_pool::{Accepter, GroupError, ThreadPriority, WorkingGroup};
+use iss_pool::{Accepter, GroupError, Monitor, ThreadPriority, WorkingGroup};
 use rustix::process::{Resource, Rlimit, getpriority_process, getrlimit, setrlimit};
 use rustix::thread::{CapabilitySet, capabilities, gettid, set_capabilities};
 
@@ -37,6 +37,10 @@ fn status_number(path: &str, field: &str) -> u64 {
     line.split_whitespace().next().unwrap().parse().unwrap()
 }
 
+fn thread_count() -> u64 {
+    status_number("self", "Threads:")
+}
+
 fn niceness() -> i32 {
     getpriority_process(None).unwrap()
 }
@@ -60,7 +64,7 @@ fn a_low_group_is_nice_and_does_not_pass_that_on() {
 #[test]
 fn a_high_priority_is_had_or_the_build_names_the_privilege() {
     alone(|| {
-        let high = || sized(0, 1).priority(ThreadPriority::High);
+        let high = || WorkingGroup::builder("high").min_threads(0).priority(ThreadPriority::High);
         if let Ok(privileged) = high().build() {
             assert!(niceness_in(&privileged) < 0);
         }
@@ -136,12 +140,27 @@ fn an_idle_thread_is_never_woken() {
 #[test]
 fn pending_timed_jobs_take_no_threads_and_a_shutdown_leaves_none() {
     alone(|| {
-        let threads = || status_number("self", "Threads:");
-        let before = threads();
+        let before = thread_count();
         let group = sized(0, 4).priority(ThreadPriority::Low).build().unwrap();
         (0..100_000).for_each(|_| drop(group.submit_after(HOUR, || ()).unwrap()));
-        assert_eq!((group.status().queued, threads()), (100_000, before + 1));
+        assert_eq!(group.status().queued, 100_000);
+        eventually(|| thread_count() == before + 1);
         assert_eq!(group.shutdown(PATIENCE).cancelled, 100_000);
-        eventually(|| threads() == before);
+        eventually(|| thread_count() == before);
+    });
+}
+
+/// The timer's thread lives for as long as any alarm is set.
+#[test]
+fn cancelled_jobs_and_a_dropped_watch_leave_no_alarm() {
+    alone(|| {
+        let (before, group) = (thread_count(), group(0, 1));
+        let (once, often) = (group.submit_after(HOUR, || ()), group.repeat(HOUR, || ()));
+        let watch = Monitor::new().interval(HOUR).watch(&group).unwrap();
+        assert_eq!(thread_count(), before + 1);
+        assert!(once.unwrap().cancel());
+        often.unwrap().cancel();
+        drop(watch);
+        eventually(|| thread_count() == before);
     });
 }

@@ -60,7 +60,7 @@ fn a_refused_thread_for_the_minimum_fails_the_build() {
 
 #[test]
 fn with_no_thread_to_be_had_a_job_is_kept_until_it_reaches_a_final_state() {
-    let settings = || sized(0, 2).stack_size(IMPOSSIBLE_STACK);
+    let settings = || WorkingGroup::builder("none").min_threads(0).stack_size(IMPOSSIBLE_STACK);
     let group = settings().build().unwrap();
     let ordered = Ordered::new(&group);
     let requests = [group.submit(|| ()).unwrap(), ordered.submit(1, || ()).unwrap()];
