@@ -49,7 +49,7 @@ impl Round {
         let inner: Box<dyn Executor> = match random.below(3) {
             0 => Box::new(NewThreads),
             1 => Box::new(group.clone()),
-            _ => Box::new(workers().max_threads(most).build_executor()?),
+            _ => Box::new(workers().build_executor()?),
         };
         let executor = Unreliable { inner, random: Mutex::new(random), books: Arc::clone(books) };
         Ok((Iss::builder(config).name("stress").executor(executor).build()?, group))

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::{Executor, Probe, Start, Worker};
-use crate::gate::{Admission, Gate, Help, Limits};
+use crate::gate::{Admission, Gate, Help, Limits, Shift};
 use crate::instance::printable;
 use crate::queue::{Detached, Entry, Options};
 use crate::{Events, Refusal, Rejected, Request, ShutdownReport, Unjudged, request};
@@ -128,15 +128,12 @@ impl JobQueue {
 
 /// One queue's workers run as jobs of another.
 ///
-/// A worker stays for as long as its own queue has jobs, which under load is for ever. So the one
-/// that gets the last thread runs one job only, and that thread serves everyone in turn.
+/// A worker goes to the back of the line whenever other work waits, so instances take turns.
 impl Executor for JobQueue {
     fn start(&self, worker: Worker) -> Result<Start, Refusal> {
         let host = Arc::downgrade(&self.gate);
-        let takes_turns = |host: Arc<Gate>| host.running() >= host.threshold() && !host.is_closed();
-        let shift = move || {
-            if host.upgrade().is_some_and(takes_turns) { worker.run_one() } else { worker.run() }
-        };
+        let shift =
+            move || worker.work(host.upgrade().map_or(Shift::WhileThereIsWork, Shift::Guest));
         let entry = Entry::job(Detached(Some(shift)), None);
         match self.gate.admit(entry, Admission::Now, 0) {
             Ok(accepted) if accepted.was_queued => Ok(Start::Later),

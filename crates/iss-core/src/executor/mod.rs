@@ -31,7 +31,7 @@ pub fn catch_panic<T>(code: impl FnOnce() -> T) -> Result<T, String> {
 /// Gives the queue's jobs a thread.
 ///
 /// An executor never sees a job. It is handed a [`Worker`] to run, which takes jobs from the queue
-/// for as long as there are any. At most one worker at a time is on its way.
+/// for as long as there are any. The next is asked for only once it has started.
 ///
 /// ```
 /// use iss_core::executor::{Executor, Start, Worker};

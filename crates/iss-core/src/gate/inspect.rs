@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::Gate;
+use super::slots::QUEUED;
 use super::state::State;
 use crate::executor::Load;
 use crate::queue::Entry;
@@ -30,6 +31,10 @@ impl Gate {
 
     pub(crate) fn queued(&self) -> usize {
         self.lock().queue.len()
+    }
+
+    pub(super) fn in_line(&self) -> usize {
+        if self.slots.read().has(QUEUED) { self.lock().queue.in_line() } else { 0 }
     }
 
     pub(crate) fn is_closed(&self) -> bool {

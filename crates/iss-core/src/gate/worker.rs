@@ -12,9 +12,10 @@ use crate::sync::thread;
 use crate::{Verdict, nesting, panics, spin};
 
 /// How long a worker stays.
-#[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Shift {
     WhileThereIsWork,
+    /// On a thread of another gate, which it leaves as soon as other work waits there.
+    Guest(Arc<Gate>),
     OneJob,
 }
 
@@ -37,6 +38,8 @@ enum Previous {
 struct OnShift<'a> {
     gate: &'a Arc<Gate>,
     shift: Shift,
+    /// Whether it takes no job after its first.
+    makes_way: bool,
     seat: usize,
     /// Whether this worker is the crew's searching one.
     is_searching: bool,
@@ -56,6 +59,7 @@ impl Gate {
         state.alarms.retry = None;
         let mut worker = OnShift {
             gate: self,
+            makes_way: matches!(shift, Shift::OneJob),
             shift,
             seat: state.add_seat(Some(thread), None),
             is_searching: false,
@@ -110,7 +114,12 @@ impl OnShift<'_> {
         let gate = self.gate;
         let now = gate.clock.now();
         let has_news = gate.record(slot, now, verdict);
+        let host_line = if let Shift::Guest(host) = &self.shift { host.in_line() } else { 0 };
         let mut state = gate.lock();
+        // This gate's own late worker is no reason to make way.
+        if host_line > usize::from(state.crew.starved && state.crew.summons.is_some()) {
+            self.makes_way = true;
+        }
         if has_news {
             self.news = gate.collect_news();
         }
@@ -141,7 +150,7 @@ impl OnShift<'_> {
     #[inline]
     fn choose_next(&mut self, mut state: Locked<'_>, previous: Previous, now: Option<u64>) {
         let gate = self.gate;
-        let stays = self.shift == Shift::WhileThereIsWork;
+        let stays = !self.makes_way;
         let takes_a_job = stays || previous == Previous::Arrival;
         state.crew.free += usize::from(takes_a_job && previous != Previous::Search);
         gate.advance(&mut state, now, &mut self.after);
