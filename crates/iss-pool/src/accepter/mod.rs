@@ -45,7 +45,7 @@ use source::{Listener, Source, StopSignal};
 #[must_use = "dropping an accepter stops it"]
 pub struct Accepter<T> {
     /// Dropping it is the signal to stop.
-    running: Sender<()>,
+    running: (Sender<()>, Option<io::PipeWriter>),
     /// Whether someone is there to take back a request that finds no room.
     is_awaited: Arc<AtomicBool>,
     thread: JoinHandle<Option<T>>,
@@ -68,7 +68,7 @@ impl Accepter<TcpStream> {
     /// Begins an accepter of connections, which it hands over in blocking mode. After an error, such
     /// as running out of descriptors, it logs a warning, backs off and goes on.
     pub fn tcp(listener: TcpListener) -> AccepterBuilder<TcpStream> {
-        AccepterBuilder { source: Box::new(Listener(listener)), on_refusal: None }
+        AccepterBuilder { source: Box::new(Listener::new(listener)), on_refusal: None }
     }
 }
 
@@ -118,8 +118,8 @@ impl<T: Send + 'static> AccepterBuilder<T> {
         destination: impl Into<Destination>,
         handler: impl Fn(T) + Send + Sync + 'static,
     ) -> io::Result<Accepter<T>> {
-        let Self { source, on_refusal } = self;
-        source.prepare()?;
+        let Self { mut source, on_refusal } = self;
+        let pipe = source.prepare()?;
         let destination = destination.into();
         let builder = thread::Builder::new().name(format!("{}-accepter", destination.inlet.name()));
         let (running, stop) = crossbeam_channel::bounded(0);
@@ -131,7 +131,7 @@ impl<T: Send + 'static> AccepterBuilder<T> {
             is_awaited: Arc::clone(&is_awaited),
         };
         let thread = builder.spawn(move || feeder.run(&*source, &StopSignal(stop)))?;
-        Ok(Accepter { running, is_awaited, thread })
+        Ok(Accepter { running: (running, pipe), is_awaited, thread })
     }
 }
 

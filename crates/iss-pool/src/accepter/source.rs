@@ -1,6 +1,6 @@
 //! Waiting for the next request, or for the signal to stop.
 
-use std::io::{self, ErrorKind};
+use std::io::{self, ErrorKind, PipeReader, PipeWriter};
 use std::net::{TcpListener, TcpStream};
 use std::time::Duration;
 
@@ -22,8 +22,9 @@ impl StopSignal {
 }
 
 pub(super) trait Source<T>: Send {
-    fn prepare(&self) -> io::Result<()> {
-        Ok(())
+    /// May return a pipe, to be closed with the signal to stop.
+    fn prepare(&mut self) -> io::Result<Option<PipeWriter>> {
+        Ok(None)
     }
 
     /// `None` when told to stop, or when no more can come. `name` is for the log.
@@ -39,27 +40,44 @@ impl<T: Send> Source<T> for Receiver<T> {
     }
 }
 
-pub(super) struct Listener(pub(super) TcpListener);
+pub(super) struct Listener {
+    socket: TcpListener,
+    /// Ends a wait for a connection. Where there is no pipe to be had, each wait is a glance.
+    hang_up: Option<PipeReader>,
+}
 
 impl Listener {
-    /// `None` if no connection came within a glance.
+    pub(super) fn new(socket: TcpListener) -> Self {
+        Self { socket, hang_up: None }
+    }
+
+    /// `None` after a wait, which a connection or the signal to stop may have ended.
     fn accept(&self) -> io::Result<Option<TcpStream>> {
-        match self.0.accept() {
+        match self.socket.accept() {
             // Some systems pass the listener's mode on.
             Ok((stream, _)) => stream.set_nonblocking(false).map(|()| Some(stream)),
-            Err(error) if error.kind() == ErrorKind::WouldBlock => {
-                let glance = Timespec { tv_sec: 0, tv_nsec: GLANCE.subsec_nanos() as _ };
-                poll(&mut [PollFd::new(&self.0, PollFlags::IN)], Some(&glance))?;
-                Ok(None)
-            }
+            Err(error) if error.kind() == ErrorKind::WouldBlock => self.wait().map(|_| None),
             Err(error) => Err(error),
         }
+    }
+
+    fn wait(&self) -> io::Result<usize> {
+        let socket = PollFd::new(&self.socket, PollFlags::IN);
+        #[cfg(unix)]
+        if let Some(hang_up) = &self.hang_up {
+            return Ok(poll(&mut [socket, PollFd::new(hang_up, PollFlags::IN)], None)?);
+        }
+        let glance = Timespec { tv_sec: 0, tv_nsec: GLANCE.subsec_nanos() as _ };
+        Ok(poll(&mut [socket], Some(&glance))?)
     }
 }
 
 impl Source<TcpStream> for Listener {
-    fn prepare(&self) -> io::Result<()> {
-        self.0.set_nonblocking(true)
+    fn prepare(&mut self) -> io::Result<Option<PipeWriter>> {
+        self.socket.set_nonblocking(true)?;
+        let (reader, writer) = io::pipe().ok().unzip();
+        self.hang_up = reader;
+        Ok(writer)
     }
 
     fn next(&self, stop: &StopSignal, name: &str) -> Option<TcpStream> {
