@@ -1,7 +1,8 @@
 //! Running an instance's jobs on a rayon pool.
 
-use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, PoisonError, RwLock, RwLockReadGuard};
+use std::time::Duration;
 
 use iss_core::executor::{Start, Worker};
 use iss_core::{Executor, Refusal};
@@ -11,8 +12,8 @@ use rayon::ThreadPool;
 ///
 /// It owns the pool, so all that runs there is part of one of the instance's jobs: a piece of a
 /// `par_iter` counts as nested whichever thread steals it, and takes no slot of its own. While
-/// there are as many jobs as threads, the rest stay queued. The pool's threads exit once the
-/// instance and its requests have been dropped.
+/// there are as many jobs as threads, the rest stay queued. The pool's threads exit after a
+/// shutdown that drains in time, or else once the instance and its requests have been dropped.
 ///
 /// Send jobs with `submit`, or set `always_queue`. A job that `execute` or `call` runs on its
 /// caller's thread is outside the pool, and so are its pieces.
@@ -31,7 +32,8 @@ use rayon::ThreadPool;
 /// ```
 #[derive(Debug)]
 pub struct RayonExecutor {
-    pool: ThreadPool,
+    /// `None` after a shutdown.
+    pool: RwLock<Option<ThreadPool>>,
     /// Workers that have been handed to the pool and have not returned.
     workers: Arc<AtomicUsize>,
 }
@@ -39,17 +41,23 @@ pub struct RayonExecutor {
 impl RayonExecutor {
     /// Takes over a pool that runs nothing else.
     pub fn new(pool: ThreadPool) -> Self {
-        Self { pool, workers: Arc::default() }
+        Self { pool: RwLock::new(Some(pool)), workers: Arc::default() }
+    }
+
+    fn pool(&self) -> RwLockReadGuard<'_, Option<ThreadPool>> {
+        self.pool.read().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
 impl Executor for RayonExecutor {
     fn start(&self, worker: Worker) -> Result<Start, Refusal> {
-        let (threads, workers) = (self.pool.current_num_threads(), Arc::clone(&self.workers));
+        let pool = self.pool();
+        let pool = pool.as_ref().ok_or(Refusal::ShutDown)?;
+        let (threads, workers) = (pool.current_num_threads(), Arc::clone(&self.workers));
         // With a thread for every job that the queue allows, a taken one is about to come free.
         let is_short = worker.most_workers() > threads;
         let are_all_taken = workers.fetch_add(1, Ordering::Relaxed) >= threads;
-        self.pool.spawn(move || {
+        pool.spawn(move || {
             // A thread that waits for a piece of its own job may steal this, and must get back.
             worker.run_one();
             workers.fetch_sub(1, Ordering::Relaxed);
@@ -57,11 +65,21 @@ impl Executor for RayonExecutor {
         Ok(if is_short && are_all_taken { Start::Later } else { Start::Now })
     }
 
+    fn close(&self, timeout: Duration) {
+        // A pool cannot be started again, and only a queue that has drained has time left to wait.
+        if !timeout.is_zero() {
+            let pool = self.pool.write().unwrap_or_else(PoisonError::into_inner).take();
+            drop(pool);
+        }
+    }
+
     fn shares_threads(&self) -> bool {
         true
     }
 
     fn owns_current_thread(&self) -> bool {
-        self.pool.current_thread_index().is_some()
+        // Callers from outside any pool need not touch the lock.
+        rayon::current_thread_index().is_some()
+            && self.pool().as_ref().is_some_and(|pool| pool.current_thread_index().is_some())
     }
 }

@@ -3,7 +3,7 @@
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use std::sync::{Arc, Barrier};
 
-use iss_core::{Config, Execution};
+use iss_core::{Config, Execution, Iss};
 use iss_pool::{JobError, RayonExecutor, RequestState};
 use rayon::prelude::*;
 
@@ -70,4 +70,21 @@ fn another_pools_threads_are_not_nested() {
     let other = rayon::ThreadPoolBuilder::new().num_threads(1).build().unwrap();
     let _busy = iss.try_acquire().unwrap();
     assert!(matches!(other.install(|| iss.execute(|| ())), Ok(Execution::Queued(_))));
+}
+
+#[test]
+fn the_pools_threads_exit_at_shutdown_and_after_the_last_handle_has_drained() {
+    let endings: [fn(Iss) -> Option<Iss>; 2] =
+        [|iss| (iss.shutdown(PATIENCE), Some(iss)).1, |_| None];
+    for end in endings {
+        let (exited, exits) = crossbeam_channel::unbounded();
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(2);
+        let pool = pool.exit_handler(move |_| exited.send(()).unwrap()).build().unwrap();
+        let iss = instance(Config::fixed(1), RayonExecutor::new(pool));
+        iss.pause();
+        let requests: Vec<_> = (0..20).map(|number| iss.submit(move || number).unwrap()).collect();
+        let _iss = end(iss);
+        assert!(requests.into_iter().map(outcome).eq((0..20).map(Ok)));
+        (0..2).for_each(|_| next(&exits));
+    }
 }
