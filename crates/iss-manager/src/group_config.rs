@@ -26,14 +26,6 @@ pub(crate) struct GroupConfig {
     queue_capacity: Option<usize>,
 }
 
-const DEFAULTS: GroupConfig = GroupConfig {
-    min_threads: Some(4),
-    max_threads: Some(64),
-    keep_alive: Some(Duration::from_secs(60)),
-    priority: Some(ThreadPriority::Normal),
-    queue_capacity: Some(1 << 20),
-};
-
 struct Priority(ThreadPriority);
 
 impl FromText for Priority {
@@ -108,17 +100,14 @@ impl Entry for GroupConfig {
     }
 
     fn in_force(&self) -> Result<Vec<String>, ConfigError> {
-        match (self.min_threads, self.max_threads) {
-            (_, Some(0)) => Err(ConfigError::bad_value(MAX_THREADS, 0, "must be at least 1")),
-            (Some(min), Some(max)) if min > max => Err(ConfigError::Contradiction {
-                keys: [MIN_THREADS, MAX_THREADS].map(str::to_owned),
-                values: [min, max].map(Value::Count),
-                cause: "the first may not exceed the second",
-            }),
-            _ => {
-                let full = Entry::or(self, &DEFAULTS);
-                Ok(Self::keys().filter_map(|key| full.asked(key)).collect())
-            }
-        }
+        let settings = self.builder("").resolve()?;
+        let full = GroupConfig {
+            min_threads: Some(settings.min_threads),
+            max_threads: Some(settings.max_threads),
+            keep_alive: Some(settings.keep_alive),
+            priority: Some(settings.priority),
+            queue_capacity: Some(settings.queue_capacity),
+        };
+        Ok(Self::keys().filter_map(|key| full.asked(key)).collect())
     }
 }

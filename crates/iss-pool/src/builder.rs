@@ -3,7 +3,8 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use iss_core::Executor;
+use iss_core::settings::Value;
+use iss_core::{ConfigError, Executor};
 
 use crate::setup::{Hook, Setup};
 use crate::threads::{Size, Threads};
@@ -11,6 +12,8 @@ use crate::{GroupError, ThreadPriority, WorkingGroup};
 
 const MIN_THREADS: usize = 4;
 const MAX_THREADS: usize = 64;
+/// Beyond about 16,000 threads a Linux process runs out of memory maps, which can abort it.
+const HIGHEST_MINIMUM: usize = 10_000;
 const QUEUE_CAPACITY: usize = 1 << 20;
 
 /// The settings of a working group, from [`WorkingGroup::builder`].
@@ -26,6 +29,22 @@ pub struct GroupBuilder {
     queue_capacity: Option<usize>,
 }
 
+/// The values that a [`GroupBuilder`] comes to, defaults included.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct GroupSettings {
+    /// See [`GroupBuilder::min_threads`].
+    pub min_threads: usize,
+    /// See [`GroupBuilder::max_threads`].
+    pub max_threads: usize,
+    /// See [`GroupBuilder::keep_alive`].
+    pub keep_alive: Duration,
+    /// See [`GroupBuilder::priority`].
+    pub priority: ThreadPriority,
+    /// See [`GroupBuilder::queue_capacity`].
+    pub queue_capacity: usize,
+}
+
 impl GroupBuilder {
     pub(crate) fn new(name: String) -> Self {
         Self {
@@ -37,7 +56,7 @@ impl GroupBuilder {
         }
     }
 
-    /// The threads that it starts with and keeps when idle. The default is 4.
+    /// The threads that it starts with and keeps when idle, at most 10,000. The default is 4.
     pub fn min_threads(self, threads: usize) -> Self {
         Self { min_threads: Some(threads), ..self }
     }
@@ -82,19 +101,42 @@ impl GroupBuilder {
         self
     }
 
-    /// Finds out whether these settings can be had, without making a group.
+    /// Checks the values and fills in the defaults. It starts no thread, so it cannot tell whether
+    /// the system will grant the priority.
     ///
     /// # Errors
-    /// If the numbers of threads make no sense, or the system refuses the priority.
-    pub fn check(&self) -> Result<(), GroupError> {
-        self.size()?;
-        self.setup.priority.try_out(&self.setup.name)
+    /// If a number of threads is out of range, or the minimum is above the maximum.
+    pub fn resolve(&self) -> Result<GroupSettings, ConfigError> {
+        let max = self.max_threads.unwrap_or(MAX_THREADS.max(self.min_threads.unwrap_or(0)));
+        let min = self.min_threads.unwrap_or(MIN_THREADS.min(max));
+        let keys = ["min_threads", "max_threads"];
+        if min > HIGHEST_MINIMUM {
+            let cause = format!("may be at most {HIGHEST_MINIMUM}");
+            return Err(ConfigError::bad_value(keys[0], min, cause));
+        }
+        if max == 0 {
+            return Err(ConfigError::bad_value(keys[1], max, "must be at least 1"));
+        }
+        if min > max {
+            return Err(ConfigError::Contradiction {
+                keys: keys.map(str::to_owned),
+                values: [min, max].map(Value::Count),
+                cause: "the first may not exceed the second",
+            });
+        }
+        Ok(GroupSettings {
+            min_threads: min,
+            max_threads: max,
+            keep_alive: self.keep_alive,
+            priority: self.setup.priority,
+            queue_capacity: self.capacity(),
+        })
     }
 
     /// Makes the group and starts its minimum of threads.
     ///
     /// # Errors
-    /// As [`check`](Self::check), or if the system refuses a thread.
+    /// As [`resolve`](Self::resolve), or if the system refuses the priority or a thread.
     pub fn build(self) -> Result<WorkingGroup, GroupError> {
         let (size, capacity) = (self.size()?, self.capacity());
         let threads = Threads::start(self.setup, size)?;
@@ -113,7 +155,7 @@ impl GroupBuilder {
             log::warn!(
                 "{}: max_threads and queue_capacity have no effect on an instance's own threads; \
                  set the instance's maximum_active_workers and queue_capacity",
-                self.setup.name
+                self.setup.name.escape_debug()
             );
         }
         let size = self.size()?;
@@ -125,12 +167,9 @@ impl GroupBuilder {
     }
 
     pub(crate) fn size(&self) -> Result<Size, GroupError> {
-        let group = self.setup.name.clone();
-        let max = self.max_threads.unwrap_or(MAX_THREADS.max(self.min_threads.unwrap_or(0)));
-        match self.min_threads.unwrap_or(MIN_THREADS.min(max)) {
-            _ if max == 0 => Err(GroupError::NoThreads { group }),
-            min if min > max => Err(GroupError::MinAboveMax { group, min, max }),
-            min => Ok(Size { min, max, keep_alive: self.keep_alive }),
-        }
+        let invalid = |cause| GroupError::Invalid { group: self.setup.name.clone(), cause };
+        let GroupSettings { min_threads: min, max_threads: max, keep_alive, .. } =
+            self.resolve().map_err(invalid)?;
+        Ok(Size { min, max, keep_alive })
     }
 }

@@ -2,27 +2,21 @@
 
 use std::io;
 
+use iss_core::ConfigError;
+
 use crate::ThreadPriority;
 
 /// Why a working group cannot be built or reconfigured.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum GroupError {
-    /// The maximum is 0.
-    #[error("working group {group:?}: max_threads = 0, but a job needs a thread")]
-    NoThreads {
+    /// A number of threads is out of range, or the minimum is above the maximum.
+    #[error("working group {group:?}: {cause}")]
+    Invalid {
         /// The group's name.
         group: String,
-    },
-    /// The minimum and the maximum were both set, and contradict each other.
-    #[error("working group {group:?}: min_threads = {min} is above max_threads = {max}")]
-    MinAboveMax {
-        /// The group's name.
-        group: String,
-        /// The minimum.
-        min: usize,
-        /// The maximum.
-        max: usize,
+        /// What is wrong.
+        cause: ConfigError,
     },
     /// The system refused one of the minimum threads.
     #[error("working group {group:?}: the system refused a thread: {cause}")]

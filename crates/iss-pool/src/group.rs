@@ -9,7 +9,7 @@ use iss_core::{Events, Executor, Refusal, Rejected, Request, ShutdownReport};
 use serde::Serialize;
 
 use crate::GroupBuilder;
-use crate::sync::Mutex;
+use crate::sync::{Mutex, lock};
 use crate::threads::Threads;
 use crate::timed::Timetable;
 
@@ -132,6 +132,14 @@ impl WorkingGroup {
         let due_too_late = self.0.timetable.close(timeout);
         let report = self.0.queue.shutdown(timeout);
         ShutdownReport { cancelled: report.cancelled + due_too_late, ..report }
+    }
+}
+
+impl Group {
+    /// Whether jobs wait, and take every place.
+    pub(crate) fn is_full(&self) -> bool {
+        let (_, capacity) = *lock(&self.limits);
+        self.queue.load().queued >= capacity.max(1)
     }
 }
 

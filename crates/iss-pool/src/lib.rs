@@ -24,6 +24,7 @@
 mod accepter;
 mod broadcast;
 mod builder;
+mod errand;
 mod error;
 mod group;
 mod monitor;
@@ -41,7 +42,7 @@ mod timed;
 
 pub use accepter::{Accepter, AccepterBuilder, Destination};
 pub use broadcast::TargetError;
-pub use builder::GroupBuilder;
+pub use builder::{GroupBuilder, GroupSettings};
 pub use error::{GroupError, MonitorError};
 pub use group::{GroupStatus, WorkingGroup};
 pub use iss_core::{

@@ -8,12 +8,13 @@ use iss_core::executor::{Alarm, catch_panic};
 use iss_core::{Refusal, Rejected, Request};
 
 use crate::WorkingGroup;
+use crate::errand::run_elsewhere;
 use crate::group::Group;
 use crate::parcel::Parcel;
 use crate::sync::{Mutex, lock};
 use crate::timed::Recurrence;
 
-/// How soon a run that found the queue full asks for a place again.
+/// How often a run that found the queue full looks for a place.
 const RETRY: Duration = Duration::from_millis(10);
 
 impl WorkingGroup {
@@ -161,18 +162,35 @@ impl<F: FnMut() + Send + 'static> Series<F> {
         {
             log::error!("{}: a repeating job panicked: {message:?}", group.queue.name());
         }
-        self.carry_on();
+        if let Some(group) = self.group.upgrade().filter(|group| !group.queue.is_closed()) {
+            self.carry_on(&group);
+        }
     }
 
-    fn carry_on(self) {
-        let Some(group) = self.group.upgrade().filter(|group| !group.queue.is_closed()) else {
-            return;
-        };
-        let Err(rejected) = self.book(&group) else { return };
-        let series = rejected.into_inner();
-        let (handle, number) = (series.handle.clone(), series.handle.begin_step());
-        if let Ok(alarm) = Alarm::set(RETRY, move || series.carry_on()) {
+    fn carry_on(self, group: &Group) {
+        if let Err(rejected) = self.book(group) {
+            rejected.into_inner().look_for_room_later();
+        }
+    }
+
+    fn look_for_room_later(self) {
+        let (handle, number) = (self.handle.clone(), self.handle.begin_step());
+        if let Ok(alarm) = Alarm::set(RETRY, move || self.look_for_room()) {
             handle.record(number, Step::Retry(alarm));
+        }
+    }
+
+    /// On the timer's thread, where neither the job nor the group may be dropped.
+    fn look_for_room(self) {
+        let group = self.group.upgrade();
+        match group.as_deref().filter(|group| !group.queue.is_closed()) {
+            None => run_elsewhere(move || drop(self)),
+            // Asking in vain would announce a refusal each time.
+            Some(group) if group.is_full() => self.look_for_room_later(),
+            Some(group) => self.carry_on(group),
+        }
+        if let Some(last_handle) = group.and_then(Arc::into_inner) {
+            run_elsewhere(move || drop(last_handle));
         }
     }
 }

@@ -66,7 +66,7 @@ impl Setup {
 
     /// A logger that panics must not take a counted thread with it.
     fn log_error(&self, what: fmt::Arguments<'_>) {
-        drop(catch_panic(|| log::error!("{}: {what}", self.name)));
+        drop(catch_panic(|| log::error!("{}: {what}", self.name.escape_debug())));
     }
 }
 

@@ -7,7 +7,7 @@
 //! No worker is stranded: a thread goes idle or retires only under the lock, after it has found
 //! `pending` empty, and `start` reads the same counts under the same lock.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, HashSet, VecDeque};
 use std::io;
 use std::sync::{Arc, PoisonError};
 use std::time::{Duration, Instant};
@@ -17,7 +17,7 @@ use iss_core::{Executor, Refusal};
 
 use crate::GroupError;
 use crate::setup::Setup;
-use crate::sync::thread::{self, Thread};
+use crate::sync::thread::{self, Thread, ThreadId};
 use crate::sync::{Condvar, Mutex, MutexGuard, lock};
 
 #[derive(Clone, Copy, Default)]
@@ -39,8 +39,9 @@ struct Shared {
 #[derive(Default)]
 struct State {
     size: Size,
-    /// The last to go idle is on top.
-    idle: Vec<Thread>,
+    /// A stack that a thread can leave from the middle. The last to go idle has the highest number.
+    idle: BTreeMap<u64, Thread>,
+    last_rest: u64,
     pending: VecDeque<Worker>,
     /// Threads that are starting, at work or idle.
     threads: usize,
@@ -48,6 +49,8 @@ struct State {
     starting: usize,
     /// Threads, and the retired ones that have yet to end.
     alive: usize,
+    /// Those of them that have begun to run.
+    members: HashSet<ThreadId>,
     peak: usize,
     started: u64,
     closed: bool,
@@ -78,7 +81,7 @@ impl Threads {
     pub(crate) fn resize(&self, size: Size) {
         let mut state = self.lock();
         state.size = size;
-        state.idle.iter().for_each(Thread::unpark);
+        state.idle.values().for_each(Thread::unpark);
     }
 
     /// The number of threads now, and the most there have been.
@@ -108,8 +111,11 @@ impl Threads {
 
         let threads = self.clone();
         let spawned = self.0.setup.spawn(number, move || {
+            let mut state = threads.lock();
+            state.members.insert(thread::current().id());
             // Here too, since its job may be over before the thread that started it carries on.
-            threads.lock().note_peak(count);
+            state.note_peak(count);
+            drop(state);
             threads.serve(first);
         });
         let mut state = self.lock();
@@ -138,32 +144,33 @@ impl Threads {
             next = self.next_worker(self.lock());
         }
         self.0.setup.end_thread();
-        self.note_exit(self.lock());
+        let mut state = self.lock();
+        state.members.remove(&thread::current().id());
+        self.note_exit(state);
     }
 
     /// Waits for a worker. `None` retires the thread.
     fn next_worker<'a>(&'a self, mut state: MutexGuard<'a, State>) -> Option<Worker> {
-        let me = thread::current();
         let idle_since = Instant::now();
-        let mut is_on_stack = false;
+        let mut place = None;
         loop {
             // A thread on the stack has not been chosen, and leaves the worker to the one that was.
-            if !is_on_stack && let Some(worker) = state.pending.pop_front() {
+            place = place.filter(|place| state.idle.contains_key(place));
+            if place.is_none()
+                && let Some(worker) = state.pending.pop_front()
+            {
                 return Some(worker);
             }
             let patience = state.patience().map(|limit| limit.saturating_sub(idle_since.elapsed()));
             if patience == Some(Duration::ZERO) {
-                state.idle.retain(|idle| idle.id() != me.id());
+                place.and_then(|place| state.idle.remove(&place));
                 state.threads -= 1;
                 return None;
             }
-            if !is_on_stack {
-                state.idle.push(me.clone());
-            }
+            place = place.or_else(|| Some(state.go_idle()));
             drop(state);
             patience.map_or_else(thread::park, thread::park_timeout);
             state = self.lock();
-            is_on_stack = state.idle.iter().rev().any(|idle| idle.id() == me.id());
         }
     }
 
@@ -181,6 +188,13 @@ impl Threads {
 }
 
 impl State {
+    /// Puts the calling thread on top of the stack, and returns its place.
+    fn go_idle(&mut self) -> u64 {
+        self.last_rest += 1;
+        self.idle.insert(self.last_rest, thread::current());
+        self.last_rest
+    }
+
     fn note_peak(&mut self, threads: usize) {
         self.peak = self.peak.max(threads);
     }
@@ -199,7 +213,7 @@ impl Executor for Threads {
     fn start(&self, worker: Worker) -> Result<Start, Refusal> {
         let mut state = self.lock();
         state.size.max = worker.most_workers();
-        let idle = state.idle.pop();
+        let idle = state.idle.pop_last().map(|(_, thread)| thread);
         if idle.is_none() && state.threads < state.size.max && state.starting == 0 {
             return self
                 .spawn(state, Some(worker))
@@ -218,8 +232,9 @@ impl Executor for Threads {
         if state.alive == 0 {
             state.nursery = None;
         }
-        state.idle.iter().for_each(Thread::unpark);
-        if !timeout.is_zero() {
+        state.idle.values().for_each(Thread::unpark);
+        // A hook, a drop or a waker on one of these threads would be waiting for itself.
+        if !timeout.is_zero() && !state.members.contains(&thread::current().id()) {
             let waited = self.0.exited.wait_timeout_while(state, timeout, |state| state.alive > 0);
             drop(waited.unwrap_or_else(PoisonError::into_inner));
         }

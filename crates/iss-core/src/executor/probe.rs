@@ -1,5 +1,6 @@
 //! What a monitor sees of an instance or a working group.
 
+use std::ops::RangeInclusive;
 use std::sync::{Arc, Weak};
 
 use crate::gate::Gate;
@@ -38,6 +39,13 @@ impl Probe {
         let gate = self.gate.upgrade()?;
         let jobs = gate.in_flight(usize::from(!gate.is_paused()));
         (!(jobs.is_empty() && gate.is_closed() && gate.queued() == 0)).then_some(jobs)
+    }
+
+    /// From the ticket of the queue's head to the newest, unless no job is in line. Tickets rise in
+    /// the order that jobs join the line, so they can date a job that has no age. Ids cannot: a held
+    /// job has its id long before it joins.
+    pub fn tickets(&self) -> Option<RangeInclusive<u64>> {
+        self.gate.upgrade()?.tickets()
     }
 
     /// Sends an event to the listeners of what it watches.

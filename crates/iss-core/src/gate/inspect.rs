@@ -1,5 +1,6 @@
 //! Reading the gate without changing it.
 
+use std::ops::RangeInclusive;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -128,6 +129,11 @@ impl Gate {
         let in_line = state.queue.iter().take(most_queued.min(state.queue.in_line()));
         let queued = in_line.map(|entry| info(entry, RequestState::Queued, entry.work.sent()));
         running.chain(ready).chain(queued).collect()
+    }
+
+    pub(crate) fn tickets(&self) -> Option<RangeInclusive<u64>> {
+        let state = self.lock();
+        Some(state.queue.front()?.ticket()..=state.last_ticket)
     }
 
     pub(crate) fn is_paused(&self) -> bool {

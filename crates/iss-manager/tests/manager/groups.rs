@@ -37,6 +37,7 @@ fn a_bad_group_is_refused_when_the_file_is_loaded() {
     let refusal = |keys: &str| File::toml(&format!("[group.mail]\n{keys}")).refusal();
     assert_says(&refusal("max_threads = 0"), &["[group.mail]", "max_threads", "at least 1"]);
     assert_says(&refusal("min_threads = 9\nmax_threads = 4"), &["min_threads", "max_threads"]);
+    assert_says(&refusal("min_threads = 100000000"), &["min_threads", "at most 10000"]);
     assert_says(&refusal("priority = 'top'"), &["priority", "top", "low, normal or high"]);
     assert_says(&refusal("keepalive = 5"), &["did you mean `keep_alive`"]);
 }

@@ -1,8 +1,9 @@
-//! What a monitor remembers between two looks, which is no more than the last look showed.
+//! What a monitor remembers between looks.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{HashMap, HashSet, VecDeque};
 use std::mem;
-use std::time::Instant;
+use std::ops::RangeInclusive;
+use std::time::{Duration, Instant};
 
 use iss_core::{Event, JobInfo, RequestState};
 
@@ -10,20 +11,48 @@ use super::Monitor;
 
 #[derive(Default)]
 pub(super) struct Findings {
-    first_seen: HashMap<(u64, RequestState), Instant>,
+    first_seen_running: HashMap<u64, Instant>,
+    /// The newest ticket at each look since the head of the queue joined it, oldest first.
+    newest_tickets: VecDeque<(u64, Instant)>,
     slow_jobs: HashSet<u64>,
     is_stalled: bool,
 }
 
 impl Findings {
-    /// Ages each job from the first look that found it in its present state.
-    pub(super) fn give_ages(&mut self, jobs: &mut [JobInfo], now: Instant) {
-        let before = mem::take(&mut self.first_seen);
+    /// Ages each running job from the first look that found it running.
+    pub(super) fn give_ages(&mut self, jobs: &mut [JobInfo], head_age: Duration, now: Instant) {
+        let before = mem::take(&mut self.first_seen_running);
         for job in jobs {
-            let since = before.get(&(job.id, job.state)).copied().unwrap_or(now);
-            self.first_seen.insert((job.id, job.state), since);
-            job.age = now - since;
+            job.age = if job.state == RequestState::Queued {
+                head_age
+            } else {
+                let since = before.get(&job.id).copied().unwrap_or(now);
+                self.first_seen_running.insert(job.id, since);
+                now - since
+            };
         }
+    }
+
+    /// The time since the first look by which the head's ticket had been given out. Once that is
+    /// past `limit` it is only known to be so, which bounds what is remembered.
+    pub(super) fn age_of_head(
+        &mut self,
+        tickets: Option<RangeInclusive<u64>>,
+        limit: Duration,
+        now: Instant,
+    ) -> Duration {
+        let looks = &mut self.newest_tickets;
+        let Some(tickets) = tickets.filter(|_| limit != Duration::MAX) else {
+            *looks = VecDeque::new();
+            return Duration::ZERO;
+        };
+        if looks.back().is_none_or(|(newest, _)| newest < tickets.end()) {
+            looks.push_back((*tickets.end(), now));
+        }
+        looks.drain(..looks.partition_point(|(newest, _)| newest < tickets.start()));
+        let age = looks.front().map_or(Duration::ZERO, |&(_, at)| now - at);
+        looks.drain(..looks.partition_point(|&(_, at)| now - at >= limit).saturating_sub(1));
+        age
     }
 
     /// What is wrong now that was not at the last look.
@@ -39,5 +68,35 @@ impl Findings {
             (is_slow && !were_slow.contains(&job.id)).then_some(Event::SlowJob(job))
         });
         news.collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const SECOND: Duration = Duration::from_secs(1);
+
+    /// The head's age in seconds at each of a series of looks, a second apart.
+    fn ages(findings: &mut Findings, lines: impl Iterator<Item = RangeInclusive<u64>>) -> Vec<u64> {
+        let start = Instant::now();
+        let look = |(second, line)| {
+            findings.age_of_head(Some(line), 3 * SECOND, start + second * SECOND).as_secs()
+        };
+        (0..).zip(lines).map(look).collect()
+    }
+
+    #[test]
+    fn a_head_is_as_old_as_the_first_look_that_knew_its_ticket() {
+        let lines = [1..=10, 5..=20, 10..=30, 11..=40, 20..=40, 31..=50, 60..=70];
+        assert_eq!(ages(&mut Findings::default(), lines.into_iter()), [0, 1, 2, 2, 3, 2, 0]);
+    }
+
+    #[test]
+    fn an_endless_stall_takes_bounded_memory() {
+        let mut findings = Findings::default();
+        let ages = ages(&mut findings, (1..1000).map(|newest| 1..=newest));
+        assert!(ages[3..].iter().all(|&age| age >= 3));
+        assert_eq!(findings.newest_tickets.len(), 4);
     }
 }

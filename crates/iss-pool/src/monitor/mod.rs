@@ -3,23 +3,25 @@
 mod findings;
 
 use std::io;
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 
 use iss_core::executor::{Alarm, Probe, catch_panic};
 use iss_core::{Event, JobInfo};
 
 use crate::MonitorError;
+use crate::errand::run_elsewhere;
 use crate::sync::{Mutex, lock};
 use findings::Findings;
 
-/// Reports jobs that run too long and queues that stall, by a warning in the log and an [`Event`].
+/// Reports a job that runs too long, and a queue whose head waits too long, by an [`Event`] and a
+/// warning in the log.
 ///
 /// A slow job is reported once. A stalled queue is reported once, and again only after it has
 /// recovered. All monitors share the timer's thread.
 ///
-/// A working group does not time its jobs, so there a job's age counts from when the monitor first
-/// saw it running, or at the head of the queue.
+/// A working group does not time its jobs, so there an age counts from the first look after the job
+/// started or joined the queue, and may be short by an interval.
 ///
 /// ```
 /// use std::time::Duration;
@@ -108,32 +110,49 @@ struct Watcher {
 }
 
 impl Watcher {
-    fn look_later(mut self, next_look: &Arc<NextLook>) -> io::Result<()> {
+    fn look_later(self, next_look: &Arc<NextLook>) -> io::Result<()> {
         let watch = Arc::downgrade(next_look);
         // Locked first, so that an alarm that rings at once cannot store its successor before it.
         let mut alarm = lock(next_look);
-        *alarm = Some(Alarm::set(self.monitor.interval, move || {
-            if self.look()
-                && let Some(next_look) = watch.upgrade()
-            {
-                // While an alarm rings, another can always be set.
-                drop(self.look_later(&next_look));
-            }
-        })?);
+        *alarm = Some(Alarm::set(self.monitor.interval, move || self.ring(watch))?);
         Ok(())
     }
 
-    /// Returns whether there is still something to watch.
-    fn look(&mut self) -> bool {
-        let Some(mut jobs) = self.probe.look() else { return false };
+    fn ring(mut self, watch: Weak<NextLook>) {
+        let Some(news) = self.look() else { return };
+        if news.is_empty() {
+            return self.carry_on(&watch);
+        }
+        news.iter().for_each(|event| self.probe.report(event.clone()));
+        // A logger may block. The next look waits for it, so a watch takes one thread at most.
+        let standby = Alarm::set(Duration::MAX, || ());
+        run_elsewhere(move || {
+            for event in &news {
+                drop(catch_panic(|| log_finding(self.probe.name(), event)));
+            }
+            self.carry_on(&watch);
+            drop(standby);
+        });
+    }
+
+    fn carry_on(self, watch: &Weak<NextLook>) {
+        if let Some(next_look) = watch.upgrade() {
+            // While an alarm rings or stands by, another can always be set.
+            drop(self.look_later(&next_look));
+        }
+    }
+
+    /// `None` when there is nothing left to watch.
+    fn look(&mut self) -> Option<Vec<Event>> {
+        let mut jobs = self.probe.look()?;
         if !self.probe.is_timed() {
-            self.findings.give_ages(&mut jobs, Instant::now());
+            // Read second: if the queue has moved on meanwhile, its head only seems younger.
+            let (tickets, now) = (self.probe.tickets(), Instant::now());
+            let head_age =
+                self.findings.age_of_head(tickets, self.monitor.stalled_queue_after, now);
+            self.findings.give_ages(&mut jobs, head_age, now);
         }
-        for event in self.findings.news(jobs, &self.monitor) {
-            drop(catch_panic(|| log_finding(self.probe.name(), &event)));
-            self.probe.report(event);
-        }
-        true
+        Some(self.findings.news(jobs, &self.monitor))
     }
 }
 

@@ -69,8 +69,23 @@ fn status_counts_threads_and_jobs() {
 #[test]
 fn an_unset_number_gives_way_and_two_set_ones_must_agree() {
     assert_eq!(WorkingGroup::builder("small").max_threads(2).build().unwrap().threads(), 2);
-    assert!(WorkingGroup::builder("large").min_threads(100).check().is_ok());
-    assert!(matches!(sized(0, 0).build(), Err(GroupError::NoThreads { .. })));
-    let error = sized(3, 2).check().unwrap_err().to_string();
-    assert!(error.contains("min_threads = 3") && error.contains("max_threads = 2"), "{error}");
+    assert_eq!(WorkingGroup::builder("large").min_threads(100).resolve().unwrap().max_threads, 100);
+    assert!(matches!(sized(0, 0).build(), Err(GroupError::Invalid { .. })));
+    let error = sized(3, 2).build().unwrap_err().to_string();
+    assert!(error.contains("`min_threads` = 3 contradicts `max_threads` = 2"), "{error}");
+}
+
+#[test]
+fn a_minimum_has_a_limit_and_a_maximum_none() {
+    assert!(sized(10_000, 10_000).resolve().is_ok());
+    let huge = |threads| WorkingGroup::builder("test").min_threads(threads);
+    let errors = [
+        huge(10_001).build().err(),
+        huge(100_000_000).build_executor().err(),
+        group(0, 1).reconfigure(huge(usize::MAX)).err(),
+    ];
+    for error in errors.map(|error| error.unwrap().to_string()) {
+        assert!(error.contains("min_threads") && error.contains("at most 10000"), "{error}");
+    }
+    meet(&group(0, usize::MAX), 3);
 }

@@ -1,9 +1,9 @@
 //! Reports of slow jobs and stalled queues.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use iss_core::{Config, Iss, ManualClock};
-use iss_pool::{Event, Events, Monitor, MonitorError, WorkingGroup};
+use iss_pool::{Event, Events, Monitor, MonitorError, Ordered, WorkingGroup};
 
 use crate::support::*;
 
@@ -36,6 +36,7 @@ fn an_instances_jobs_are_reported_once_each_by_its_own_clock() {
     assert_eq!((slow.age, head.age, head.id), (HOUR, HOUR, waiting.id()));
     clock.advance(HOUR);
     assert_quiet(&events);
+    eventually(|| log().len() >= 2);
     assert_eq!(
         log(),
         [
@@ -59,6 +60,52 @@ fn a_groups_jobs_are_aged_by_the_monitor() {
     let Event::StalledQueue(head) = next(&events) else { panic!("not a stalled queue") };
     assert!(head.age >= limit && head.id == waiting.id(), "{head:?}");
     assert_quiet(&events);
+}
+
+#[test]
+fn a_groups_queue_that_is_long_but_moving_is_reported() {
+    let (group, limit) = (group(1, 1), 100 * TICK);
+    let (events, (step, steps)) = (group.events(8), crossbeam_channel::bounded(0));
+    for _ in 0..2000 {
+        let steps = steps.clone();
+        group.spawn(move || steps.recv().unwrap_or(())).unwrap();
+    }
+    let _watch = monitor(limit).slow_job_after(HOUR).watch(&group).unwrap();
+    let step_and_listen = |_| {
+        step.send(()).unwrap();
+        events.recv_timeout(TICK).ok()
+    };
+    let report = (0..2000).find_map(step_and_listen);
+    assert!(matches!(&report, Some(Event::StalledQueue(head)) if head.age >= limit), "{report:?}");
+}
+
+#[test]
+fn time_spent_waiting_for_a_key_is_not_time_in_the_queue() {
+    let (group, first, second) = (group(1, 1), Latch::new(), Latch::new());
+    let (ordered, events) = (Ordered::new(&group), group.events(8));
+    let _first = ordered.submit("key", first.job()).unwrap();
+    first.await_arrivals(1);
+    let _keyed = ordered.submit("key", || ()).unwrap();
+    let _watch = monitor(TICK).slow_job_after(HOUR).watch(&group).unwrap();
+    assert_quiet(&events);
+
+    let joined = Instant::now();
+    group.spawn(second.job()).unwrap();
+    drop(first);
+    let Event::StalledQueue(head) = next(&events) else { panic!("not a stalled queue") };
+    assert!(head.age <= joined.elapsed(), "{head:?}");
+}
+
+#[test]
+fn a_logger_that_blocks_holds_up_neither_the_event_nor_the_timer() {
+    let (log, clog) = (log_of("clogged"), CLOG.lock().unwrap());
+    let group = WorkingGroup::builder("clogged").max_threads(2).build().unwrap();
+    let (_stuck, events) = (Latch::occupy(&group, 1), group.events(8));
+    let _watch = monitor(TICK).watch(&group).unwrap();
+    assert!(matches!(next(&events), Event::SlowJob(_)));
+    assert_eq!(outcome(group.submit_after(TICK, || 7).unwrap()), Ok(7));
+    drop(clog);
+    eventually(|| !log().is_empty());
 }
 
 #[test]

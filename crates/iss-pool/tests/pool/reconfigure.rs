@@ -69,7 +69,7 @@ fn what_cannot_change_is_named_and_nothing_changes() {
         }
     }
     let contradiction = group.reconfigure(larger().max_threads(2));
-    assert!(matches!(contradiction, Err(GroupError::MinAboveMax { .. })));
+    assert!(matches!(contradiction, Err(GroupError::Invalid { .. })));
     group.check_reconfigure(&larger()).unwrap();
     assert_eq!(group.threads(), 1);
 }

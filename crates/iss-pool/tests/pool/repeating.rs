@@ -105,3 +105,20 @@ fn a_full_queue_refuses_a_new_one_and_only_delays_an_old_one() {
     (0..3).for_each(|_| next(&beats));
     drain(&group);
 }
+
+#[test]
+fn one_that_waits_for_a_place_is_refused_once_and_not_dropped_on_the_timer() {
+    let group = sized(1, 1).queue_capacity(1).build().unwrap();
+    let (stuck, in_drop, events) = (Latch::new(), Latch::new(), group.events(8));
+    let (wait, slow_to_drop) = (stuck.job(), OnDrop(in_drop.job()));
+    let _job = group.repeat(TICK, move || (&slow_to_drop, wait()).1).unwrap();
+    stuck.await_arrivals(1);
+    let _filler = group.submit_after(HOUR, || ()).unwrap();
+    drop(stuck);
+    assert_eq!(next(&events), Event::Refused(Refusal::QueueFull));
+    assert_eq!(events.recv_timeout(25 * TICK).ok(), None);
+
+    assert_eq!(group.shutdown(Duration::ZERO).cancelled, 1);
+    in_drop.await_arrivals(1);
+    assert_eq!(outcome(crate::support::group(0, 1).submit_after(TICK, || 7).unwrap()), Ok(7));
+}

@@ -99,7 +99,19 @@ pub(crate) fn holding(token: &Arc<()>) -> impl FnMut() + Send + use<> {
     move || panic!("a job that shares {token:?} must not run")
 }
 
+/// Runs its code wherever it is dropped.
+pub(crate) struct OnDrop<F: FnMut()>(pub(crate) F);
+
+impl<F: FnMut()> Drop for OnDrop<F> {
+    fn drop(&mut self) {
+        self.0();
+    }
+}
+
 static LINES: Mutex<Vec<String>> = Mutex::new(Vec::new());
+
+/// While it is held, logging about the name `clogged` blocks.
+pub(crate) static CLOG: Mutex<()> = Mutex::new(());
 
 struct Recorder;
 
@@ -110,6 +122,9 @@ impl log::Log for Recorder {
 
     fn log(&self, record: &log::Record<'_>) {
         let line = record.args().to_string();
+        if line.starts_with("clogged: ") {
+            drop(CLOG.lock());
+        }
         LINES.lock().unwrap().push(line);
     }
 

@@ -7,7 +7,7 @@ use std::process::Command;
 use std::{env, thread};
 
 use iss_pool::{Accepter, GroupError, Monitor, ThreadPriority, WorkingGroup};
-use rustix::process::{Resource, Rlimit, getpriority_process, getrlimit, setrlimit};
+use rustix::process::{Pid, Resource, Rlimit, getpriority_process, getrlimit, setrlimit};
 use rustix::thread::{CapabilitySet, capabilities, gettid, set_capabilities};
 
 use crate::support::*;
@@ -72,7 +72,8 @@ fn a_high_priority_is_had_or_the_build_names_the_privilege() {
         sets.effective.remove(CapabilitySet::SYS_NICE);
         set_capabilities(None, sets).unwrap();
         let _restore = limit(Resource::Nice, 0);
-        for error in [high().build().err(), high().check().err(), high().build_executor().err()] {
+        assert_eq!(high().resolve().unwrap().priority, ThreadPriority::High);
+        for error in [high().build().err(), high().build_executor().err()] {
             let error = error.unwrap();
             assert!(matches!(error, GroupError::PriorityRefused { .. }));
             assert!(error.to_string().contains("CAP_SYS_NICE"), "{error}");
@@ -125,8 +126,23 @@ fn an_accepter_outlasts_a_want_of_descriptors() {
 #[test]
 fn an_idle_thread_is_never_woken() {
     let group = sized(1, 1).keep_alive(TICK).build().unwrap();
-    let task =
-        format!("self/task/{}", outcome(group.submit(gettid).unwrap()).unwrap().as_raw_pid());
+    assert_falls_asleep(outcome(group.submit(gettid).unwrap()).unwrap());
+}
+
+#[test]
+fn an_idle_accepter_is_never_woken_and_still_stops() {
+    let group = sized(1, 1).queue_capacity(0).build().unwrap();
+    let (_stuck, (refused, refusals)) = (Latch::occupy(&group, 1), crossbeam_channel::unbounded());
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let _client = TcpStream::connect(listener.local_addr().unwrap()).unwrap();
+    let accepter = Accepter::tcp(listener).on_refusal(move |_| refused.send(gettid()).unwrap());
+    let accepter = accepter.start(&group, drop).unwrap();
+    assert_falls_asleep(next(&refusals));
+    assert!(accepter.stop().is_none());
+}
+
+fn assert_falls_asleep(thread: Pid) {
+    let task = format!("self/task/{}", thread.as_raw_pid());
     let is_asleep =
         || fs::read_to_string(format!("/proc/{task}/status")).unwrap().contains("(sleeping)");
     let wakes = || status_number(&task, "voluntary_ctxt_switches:");

@@ -81,3 +81,13 @@ fn with_no_thread_and_no_queue_a_job_is_handed_back() {
     let rejected = group.submit(|| 7).unwrap_err();
     assert_eq!((rejected.reason(), rejected.into_inner()()), (Refusal::QueueFull, 7));
 }
+
+#[test]
+fn a_shutdown_from_a_hook_does_not_wait_for_its_own_thread() {
+    let ((send, groups), (ended, reports)) = (unbounded::<WorkingGroup>(), unbounded());
+    let hook = move || ended.send(next(&groups).shutdown(HOUR)).unwrap();
+    let group = sized(0, 1).keep_alive(TICK).on_thread_stop(hook).build().unwrap();
+    send.send(group.clone()).unwrap();
+    group.spawn(|| ()).unwrap();
+    assert_eq!(next(&reports), Default::default());
+}
