@@ -145,7 +145,7 @@ impl Group {
 
 impl Drop for Group {
     fn drop(&mut self) {
-        self.timetable.stop_repeating();
+        self.timetable.abandon();
     }
 }
 

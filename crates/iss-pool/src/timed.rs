@@ -15,7 +15,8 @@ static SERIALS: AtomicU64 = AtomicU64::new(0);
 
 impl WorkingGroup {
     /// Sends a job that joins the back of the queue after `delay`. Until then it counts against
-    /// the capacity and takes no thread, and [`Request::cancel`] frees it at once.
+    /// the capacity and takes no thread, and [`Request::cancel`] frees it at once. With
+    /// `Duration::MAX` it is never due, and is cancelled when the group ends.
     ///
     /// # Errors
     /// As [`spawn`](Self::spawn).
@@ -124,6 +125,11 @@ impl Timetable {
 
     pub(crate) fn stop_repeating(&self) {
         drop(self.remove_all(|job| job.recurrence == Recurrence::Repeats));
+    }
+
+    /// With no handle left to shut it down, a job that is never due would be kept for ever.
+    pub(crate) fn abandon(&self) {
+        drop(self.remove_all(|job| !runs_by(Due::Never, job.due, job.recurrence)));
     }
 
     fn remove(&self, serial: u64) -> Option<Pending> {

@@ -63,3 +63,10 @@ fn a_parent_on_the_only_thread_can_wait_for_a_timed_child() {
     let parent = group.submit(move || inner.submit_after(TICK, || 1).unwrap().wait());
     assert_eq!(outcome(parent.unwrap()), Ok(Ok(1)));
 }
+
+#[test]
+fn one_that_is_never_due_ends_with_the_last_handle() {
+    let token = Arc::new(());
+    let never = group(0, 1).submit_after(Duration::MAX, holding(&token)).unwrap();
+    assert_eq!((outcome(never), Arc::strong_count(&token)), (Err(JobError::Cancelled), 1));
+}
