@@ -169,7 +169,7 @@ impl GroupBuilder {
     pub(crate) fn size(&self) -> Result<Size, GroupError> {
         let invalid = |cause| GroupError::Invalid { group: self.setup.name.clone(), cause };
         let GroupSettings { min_threads: min, max_threads: max, keep_alive, .. } =
-            self.resolve().map_err(invalid)?;
+            self.resolve().map_err(Box::new).map_err(invalid)?;
         Ok(Size { min, max, keep_alive })
     }
 }

@@ -16,7 +16,7 @@ pub enum GroupError {
         /// The group's name.
         group: String,
         /// What is wrong.
-        cause: ConfigError,
+        cause: Box<ConfigError>,
     },
     /// The system refused one of the minimum threads.
     #[error("working group {group:?}: the system refused a thread: {cause}")]
