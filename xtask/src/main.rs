@@ -6,7 +6,8 @@ use std::process::{Command, ExitCode};
 
 const USAGE: &str = "\
 cargo xtask bench [SCENARIO] [FLAGS]   run a benchmark (--list names them, --help gives the flags)
-cargo xtask ci                         run every check that CI runs";
+cargo xtask ci                         run every check that CI runs
+cargo xtask package                    use ISS from outside the checkout, as a new user would";
 
 const BENCHES_MANIFEST: &str = include_str!("../../benches/Cargo.toml");
 
@@ -18,13 +19,14 @@ fn main() -> ExitCode {
     };
     match task.to_str() {
         Some("bench") => run(bench(rest)),
-        Some("ci") => run(ci(rest)),
+        Some("ci") => run(script("run", rest)),
+        Some("package") => run(script("package", rest)),
         Some("help" | "--help" | "-h") => {
             println!("{USAGE}");
             ExitCode::SUCCESS
         }
         _ => {
-            eprintln!("error: no task {task:?}; the tasks are bench and ci");
+            eprintln!("error: no task {task:?}; the tasks are bench, ci and package");
             ExitCode::from(2)
         }
     }
@@ -40,9 +42,9 @@ fn bench(args: &[OsString]) -> Command {
     cargo
 }
 
-fn ci(args: &[OsString]) -> Command {
+fn script(name: &str, args: &[OsString]) -> Command {
     let mut bash = Command::new("bash");
-    bash.arg(concat!(env!("CARGO_MANIFEST_DIR"), "/../.ci/run")).args(args);
+    bash.arg(format!("{}/../.ci/{name}", env!("CARGO_MANIFEST_DIR"))).args(args);
     bash
 }
 
