@@ -91,6 +91,12 @@ impl Work {
         if manager.defined_instances().iter().any(|name| name == queue) {
             return Ok(manager.get(queue)?);
         }
+        if let (Some(file), None) = (&self.config, self.workers) {
+            log::warn!(
+                "{} has no instance {queue:?}, so that queue has the auto policy",
+                file.display()
+            );
+        }
         let config = match self.workers {
             Some(workers) => Config::fixed(workers.get()),
             None => Config::auto().maximum_threshold(thread::available_parallelism()?.get()),

@@ -47,7 +47,8 @@ fn create_private(path: &Path) -> io::Result<()> {
         folder.mode(0o700);
         file.mode(0o600);
     }
-    folder.recursive(true).create(path.parent().unwrap_or(path))?;
+    let made = folder.recursive(true).create(path.parent().unwrap_or(path));
+    made.map_err(|error| io::Error::other(format!("cannot make its folder: {error}")))?;
     match file.write(true).create_new(true).open(path) {
         Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {}
         created => return created.map(drop),

@@ -179,7 +179,9 @@ fn a_child_that_cannot_start_or_is_killed_says_why() {
 fn a_child_is_as_polite_as_it_was_asked_to_be() {
     let site = Site::new();
     let id = site.submit(&["--nice", "7", "--ionice", "idle"], "nice; ionice");
+    let milder = site.submit(&["--ionice", "best-effort"], "ionice");
     site.work_until_empty();
     let nice = (rustix::process::getpriority_process(None).unwrap() + 7).min(19);
     assert_eq!(site.text(&["logs", &id]), format!("{nice}\nidle\n"));
+    assert_eq!(site.text(&["logs", &milder]), "best-effort: prio 7\n");
 }
