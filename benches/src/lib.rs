@@ -12,6 +12,8 @@ pub mod summary;
 pub mod threads;
 
 mod burst;
+#[cfg(feature = "durable")]
+mod durable;
 mod estimates;
 #[cfg(feature = "interfaces")]
 mod interfaces;

@@ -53,5 +53,6 @@ pub const ALL: &[Scenario] = &[
     scenario!("burst", crate::burst::run, "A working group's threads as its load bursts and ebbs"),
     scenario!(feature "overhead", crate::overhead::run, "The cost per job, against other limiters, histograms and thread pools"),
     scenario!(feature "interfaces", crate::interfaces::run, "The cost of every other interface, at a usual size and ten times that"),
+    scenario!(feature "durable", crate::durable::run, "Durable jobs in SQLite, against effectum and apalis and from a backlog of a million"),
     scenario!("stress", crate::stress::run, "Every operation at once, checked for lost jobs, slots, threads and memory"),
 ];

@@ -65,3 +65,12 @@ fn interfaces_times_every_case_at_both_sizes() {
     let report = report(&["interfaces", "--rounds", "1", "--shrink", "100"]);
     assert_positive(&report, "cost_per_operation", "growth");
 }
+
+#[test]
+#[cfg(feature = "durable")]
+fn durable_times_both_phases_and_both_backlogs() {
+    let tiny = ["--jobs", "20", "--rounds", "1", "--concurrency", "1,4", "--backlog", "1000"];
+    let report = report(&[&["durable", "--no-peers"][..], &tiny].concat());
+    assert_positive(&report, "jobs_per_second", "both");
+    assert_positive(&report, "cost_of_a_take", "ratio");
+}
