@@ -8,13 +8,9 @@ fn stress_loses_nothing_and_leaves_nothing() {
 }
 
 #[test]
-fn steady_estimates_meet_their_targets_and_stuck_ones_grow() {
+fn estimates_meet_their_targets_and_stuck_ones_grow() {
     let report = report(&["estimates", "--jobs", "2000"]);
-    assert_eq!(
-        column(&report, "error_of_the_estimated_wait", "result")[..7],
-        [true; 7],
-        "{report:#}"
-    );
+    assert_eq!(column(&report, "error_of_the_estimated_wait", "result"), [true; 11], "{report:#}");
     assert_eq!(column(&report, "while_every_slot_is_stuck", "grows")[1..], [true; 3]);
 }
 

@@ -86,7 +86,7 @@ impl Gate {
     }
 
     fn history(self: &Arc<Self>) -> Option<(Option<Duration>, u64)> {
-        self.with_ledger(|ledger| (ledger.execution.mean(), ledger.last_end))
+        self.with_ledger(|ledger| (ledger.expected_execution_time(), ledger.last_end))
     }
 
     fn wait(

@@ -2,12 +2,15 @@
 //!
 //! The ledger only decides. The gate collects its `News` and acts on it, outside this lock.
 
+mod shift;
+
 use std::collections::VecDeque;
 use std::time::Duration;
 
 use iss_stats::Window;
 use iss_stats::striped::Sink;
 
+use self::shift::Shift;
 use crate::controller::for_policy;
 use crate::{
     Controller, Measurement, Policy, Reason, Settings, ThresholdChange, Totals, Verdict, panics,
@@ -58,6 +61,7 @@ pub(crate) struct Ledger {
     controller: Box<dyn Controller>,
     /// A controller that the user gave outlasts a change of policy.
     controller_is_custom: bool,
+    shift: Shift,
     changes: VecDeque<Change>,
     jobs_to_log_line: usize,
     next_log_line_at: u64,
@@ -76,6 +80,7 @@ impl Ledger {
             chosen: settings.asynchronicity_threshold(),
             controller_is_custom: controller.is_some(),
             controller: controller.unwrap_or_else(|| for_policy(settings.policy())),
+            shift: Shift::default(),
             changes: VecDeque::new(),
             jobs_to_log_line: jobs_between_log_lines(&settings),
             next_log_line_at: 0,
@@ -85,6 +90,11 @@ impl Ledger {
 
     pub(crate) fn threshold(&self) -> usize {
         self.pinned.unwrap_or(self.chosen)
+    }
+
+    /// The time that a waiting job is expected to take.
+    pub(crate) fn expected_execution_time(&self) -> Option<Duration> {
+        self.shift.mean().or_else(|| self.execution.mean())
     }
 
     pub(crate) fn pin(&mut self, threshold: Option<usize>, now: u64) {
@@ -195,6 +205,10 @@ impl Sink for Ledger {
         self.totals.count(job.verdict);
         if job.verdict == Verdict::Success {
             self.execution.push(job.ended - job.started);
+            let settings = &self.settings;
+            self.shift.observe(&job, || {
+                (settings.number_of_groups() + 1) * settings.elements_per_group()
+            });
         }
         if job.verdict != Verdict::Ignored && self.pinned.is_none() {
             self.consult_controller(&job);
