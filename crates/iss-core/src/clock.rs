@@ -92,11 +92,15 @@ impl fmt::Debug for ManualClock {
     }
 }
 
+const FRACTION_BITS: u32 = 32;
+
 /// A gate's clock, in nanoseconds. The system's is read with no dynamic call.
 pub(crate) enum TimeSource {
     System {
         counter: quanta::Clock,
         origin: u64,
+        /// Nanoseconds for each tick, with `FRACTION_BITS` after the point.
+        scale: u64,
     },
     Custom(Box<dyn Clock>),
     /// A working group times nothing.
@@ -106,15 +110,22 @@ pub(crate) enum TimeSource {
 impl TimeSource {
     pub(crate) fn system() -> Self {
         let counter = quanta::Clock::new();
-        Self::System { origin: counter.raw(), counter }
+        Self::System {
+            origin: counter.raw(),
+            scale: counter.delta_as_nanos(0, 1 << FRACTION_BITS),
+            counter,
+        }
     }
 
     /// Counters on different cores may disagree slightly, so differences must saturate.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn now(&self) -> u64 {
         match self {
-            Self::System { counter, origin } => counter.delta_as_nanos(*origin, counter.raw()),
-            Self::Custom(clock) => nanos(clock.now()),
+            Self::System { counter, origin, scale } => {
+                let ticks = counter.raw().saturating_sub(*origin);
+                ((u128::from(ticks) * u128::from(*scale)) >> FRACTION_BITS) as u64
+            }
+            Self::Custom(clock) => read(&**clock),
             Self::Stopped => 0,
         }
     }
@@ -123,6 +134,11 @@ impl TimeSource {
     pub(crate) fn listen(&self, gate: &Arc<Gate>) -> bool {
         matches!(self, Self::Custom(clock) if clock.listen(ClockListener(Arc::downgrade(gate))))
     }
+}
+
+#[inline(never)]
+fn read(clock: &dyn Clock) -> u64 {
+    nanos(clock.now())
 }
 
 pub(crate) fn nanos(duration: Duration) -> u64 {

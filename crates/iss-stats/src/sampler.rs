@@ -51,7 +51,7 @@ impl Sampler {
     /// Adds a sample, which saturates at `u64::MAX` nanoseconds.
     #[inline]
     pub fn record(&self, sample: Duration) {
-        if let Some(_locked) = self.window.record(saturating_nanos(sample)) {
+        if let Some(_locked) = self.window.record(saturating_nanos(sample), |_| true) {
             self.forget_mean();
         }
     }

@@ -15,12 +15,25 @@ const STRIPES: usize = 16;
 /// In `pending`: several threads were recording lately, even if every stripe is empty now.
 const CONTENDED: u32 = 1 << STRIPES;
 
-type Stripe<T> = CachePadded<Mutex<Vec<T>>>;
+type Stripe<T> = CachePadded<Mutex<Buffer<T>>>;
 
 static THREADS_SEEN: AtomicUsize = AtomicUsize::new(0);
 thread_local! {
-    static HOME_STRIPE: Cell<usize> =
-        Cell::new(THREADS_SEEN.fetch_add(1, Ordering::Relaxed) % STRIPES);
+    static HOME_STRIPE: Cell<Option<usize>> = const { Cell::new(None) };
+}
+
+#[derive(Debug)]
+struct Buffer<T> {
+    items: Vec<T>,
+    /// Not reset when another thread takes the items, so that the stripes are emptied about once a
+    /// batch however many threads take turns.
+    since_flush: usize,
+}
+
+impl<T> Default for Buffer<T> {
+    fn default() -> Self {
+        Self { items: Vec::new(), since_flush: 0 }
+    }
 }
 
 /// Where items end up.
@@ -49,15 +62,27 @@ impl<S: Sink> Striped<S> {
     }
 
     /// Records an item. Returns the sink, still locked, if the item has reached it.
-    #[inline]
-    pub fn record(&self, item: S::Item) -> Option<MutexGuard<'_, S>> {
+    /// If the sink is contended, an item that may not lag waits for it.
+    #[inline(always)]
+    pub fn record(
+        &self,
+        item: S::Item,
+        may_lag: impl FnOnce(&S::Item) -> bool,
+    ) -> Option<MutexGuard<'_, S>> {
         if self.is_settled()
             && let Ok(mut sink) = self.sink.try_lock()
         {
             sink.push(item);
             return Some(sink);
         }
-        self.buffer(item)
+        if may_lag(&item) { self.buffer(item) } else { Some(self.record_now(item)) }
+    }
+
+    #[inline(never)]
+    fn record_now(&self, item: S::Item) -> MutexGuard<'_, S> {
+        let mut sink = self.lock();
+        sink.push(item);
+        sink
     }
 
     /// Whether everything recorded so far has reached the sink.
@@ -78,15 +103,22 @@ impl<S: Sink> Striped<S> {
 
     #[inline(never)]
     fn buffer(&self, item: S::Item) -> Option<MutexGuard<'_, S>> {
-        let (index, mut stripe) = self.home_stripe();
+        let Some(home) = HOME_STRIPE.get() else {
+            // A new thread has lost no race yet, and what the stripes hold may be long stale.
+            HOME_STRIPE.set(Some(THREADS_SEEN.fetch_add(1, Ordering::Relaxed) % STRIPES));
+            return Some(self.record_now(item));
+        };
+        let (index, mut stripe) = self.home_stripe(home);
         let own = 1 << index;
-        if stripe.is_empty() {
+        if stripe.items.is_empty() {
             self.pending.fetch_or(own, Ordering::AcqRel);
         }
-        stripe.push(item);
-        if stripe.len() < self.batch {
+        stripe.items.push(item);
+        stripe.since_flush += 1;
+        if stripe.since_flush < self.batch {
             return None;
         }
+        stripe.since_flush = 0;
         drop(stripe);
 
         let mut sink = lock(&self.sink);
@@ -99,16 +131,13 @@ impl<S: Sink> Striped<S> {
     }
 
     /// Locks this thread's stripe, moving to the next one if another thread is in it.
-    fn home_stripe(&self) -> (usize, MutexGuard<'_, Vec<S::Item>>) {
+    fn home_stripe(&self, home: usize) -> (usize, MutexGuard<'_, Buffer<S::Item>>) {
         let stripes = self.stripes.get_or_init(Box::default);
-        let home = HOME_STRIPE.get();
         if let Ok(stripe) = stripes[home].try_lock() {
             return (home, stripe);
         }
-        // The next drain takes the items left here before those of the new stripe, or a reader
-        // does, in the order of the stripes; either way they are at most one batch out of order.
         let next = (home + 1) % STRIPES;
-        HOME_STRIPE.set(next);
+        HOME_STRIPE.set(Some(next));
         (next, lock(&stripes[next]))
     }
 
@@ -117,6 +146,7 @@ impl<S: Sink> Striped<S> {
         let mut left = pending & !CONTENDED;
         while left != 0 {
             lock(&stripes[left.trailing_zeros() as usize])
+                .items
                 .drain(..)
                 .for_each(|item| sink.push(item));
             left &= left - 1;

@@ -11,6 +11,9 @@ use crate::{Snapshot, WindowError};
 pub struct Window {
     /// The full groups and the open one. No group straddles the end.
     ring: Box<[u64]>,
+    /// The sum of each full group, by its place in the ring.
+    sums: Box<[u128]>,
+    open_group: usize,
     elements_per_group: usize,
     /// Where the next sample goes.
     next: usize,
@@ -42,6 +45,8 @@ impl Window {
     fn sized(number_of_groups: usize, elements_per_group: usize) -> Self {
         Self {
             ring: vec![0; (number_of_groups + 1) * elements_per_group].into(),
+            sums: vec![0; number_of_groups + 1].into(),
+            open_group: 0,
             elements_per_group,
             next: 0,
             open_end: elements_per_group,
@@ -81,6 +86,16 @@ impl Window {
         other.snapshot().samples.into_iter().for_each(|sample| self.push(sample));
     }
 
+    /// As that many samples of zero, in a time that is bounded by the window's size.
+    #[doc(hidden)]
+    pub fn record_zeros(&mut self, count: u64) {
+        // Once the ring is all zeros, a whole lap of them changes only the total.
+        let lap = self.ring.len() as u64;
+        let skipped = count.saturating_sub(lap) / lap * lap;
+        self.closed_total += skipped;
+        (skipped..count).for_each(|_| self.push(0));
+    }
+
     pub(crate) fn size(&self) -> usize {
         self.ring.len() - self.elements_per_group
     }
@@ -90,19 +105,17 @@ impl Window {
     }
 
     fn close_group(&mut self) {
-        if self.next == self.ring.len() {
-            self.next = 0;
-        }
-        self.open_end = self.next + self.elements_per_group;
+        self.sums[self.open_group] = self.open_sum;
         self.closed_sum += std::mem::take(&mut self.open_sum);
         self.closed_total += self.elements_per_group as u64;
-        if self.closed_count < self.size() {
-            self.closed_count += self.elements_per_group;
-        } else {
-            // The new open group takes the place of the oldest.
-            let oldest = &self.ring[self.next..self.open_end];
-            self.closed_sum -= oldest.iter().map(|&sample| u128::from(sample)).sum::<u128>();
+        self.closed_count = (self.closed_count + self.elements_per_group).min(self.size());
+        self.open_group += 1;
+        if self.next == self.ring.len() {
+            (self.next, self.open_group) = (0, 0);
         }
+        self.open_end = self.next + self.elements_per_group;
+        // The new open group takes the place of the oldest, if there is one.
+        self.closed_sum -= self.sums[self.open_group];
     }
 }
 

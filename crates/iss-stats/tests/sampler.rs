@@ -132,3 +132,30 @@ fn samples_of_idle_threads_do_not_linger() {
         assert_eq!(sampler.snapshot().max(), nanos(0));
     }
 }
+
+#[test]
+fn old_samples_do_not_outlast_newer_ones_from_short_lived_threads() {
+    for _ in 0..10 {
+        let sampler = Sampler::default();
+        record_from_threads(&sampler, 8, 20_000);
+        for _ in 0..12 {
+            thread::scope(|scope| {
+                scope.spawn(|| (0..10).for_each(|_| sampler.record(Duration::ZERO)));
+            });
+        }
+        assert_eq!(sampler.snapshot().max(), nanos(0));
+    }
+}
+
+#[test]
+fn a_run_of_zeros_is_the_same_as_each_of_them() {
+    for zeros in [0, 1, 8, 9, 17, 18, 100, 1000] {
+        let (mut at_once, mut each) = (Window::new(2, 3).unwrap(), Window::new(2, 3).unwrap());
+        for window in [&mut at_once, &mut each] {
+            (1..=7).for_each(|n| window.record(Duration::from_nanos(n)));
+        }
+        at_once.record_zeros(zeros);
+        (0..zeros).for_each(|_| each.record(Duration::ZERO));
+        assert_eq!(format!("{:?}", at_once.snapshot()), format!("{:?}", each.snapshot()));
+    }
+}

@@ -4,13 +4,14 @@ use super::{Controller, Decision, Measurement, Reason};
 use crate::Verdict;
 
 #[derive(Default)]
-pub(super) struct Band {
+pub(crate) struct Band {
     /// Verdicts of `Success` or `Overloaded` since the last decision.
     verdicts: usize,
     overloaded: bool,
 }
 
 impl Controller for Band {
+    #[inline(always)]
     fn observe(&mut self, job: &Measurement<'_>) -> Option<Decision> {
         match job.verdict {
             Verdict::Success => {}
@@ -18,10 +19,12 @@ impl Controller for Band {
             Verdict::Failed | Verdict::Ignored => return None,
         }
         self.verdicts += 1;
-        if self.verdicts < job.settings.elements_per_group() {
-            return None;
-        }
+        if self.verdicts < job.settings.elements_per_group() { None } else { self.decide(job) }
+    }
+}
 
+impl Band {
+    fn decide(&mut self, job: &Measurement<'_>) -> Option<Decision> {
         let lower = |reason| Some(Decision { threshold: job.threshold - 1, reason });
         if std::mem::take(self).overloaded {
             return lower(Reason::Overloaded);

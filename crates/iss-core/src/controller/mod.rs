@@ -10,7 +10,7 @@ pub use reason::Reason;
 
 use iss_stats::Window;
 
-use crate::{Policy, Settings, Verdict};
+use crate::{Policy, Settings, Verdict, panics};
 
 /// A policy: measurements in, a threshold and its reason out.
 ///
@@ -78,19 +78,31 @@ impl Measurement<'_> {
     }
 }
 
-/// The fixed policy.
-struct Fixed;
-
-impl Controller for Fixed {
-    fn observe(&mut self, _: &Measurement<'_>) -> Option<Decision> {
-        None
-    }
+/// An instance's controller. The policies are named here so that a job pays no dynamic call.
+pub(crate) enum Chooser {
+    Band(band::Band),
+    Auto(Box<auto::Auto>),
+    Fixed,
+    Custom(Box<dyn Controller>),
 }
 
-pub(crate) fn for_policy(policy: Policy) -> Box<dyn Controller> {
-    match policy {
-        Policy::Band => Box::new(band::Band::default()),
-        Policy::Auto => Box::new(auto::Auto::default()),
-        Policy::Fixed => Box::new(Fixed),
+impl Chooser {
+    pub(crate) fn of(policy: Policy) -> Self {
+        match policy {
+            Policy::Band => Self::Band(band::Band::default()),
+            Policy::Auto => Self::Auto(Box::default()),
+            Policy::Fixed => Self::Fixed,
+        }
+    }
+
+    /// Fails with the message of a panic in a controller from outside.
+    #[inline(always)]
+    pub(crate) fn observe(&mut self, job: &Measurement<'_>) -> Result<Option<Decision>, String> {
+        match self {
+            Self::Band(band) => Ok(band.observe(job)),
+            Self::Auto(auto) => Ok(auto.observe(job)),
+            Self::Fixed => Ok(None),
+            Self::Custom(controller) => panics::catch(|| controller.observe(job)),
+        }
     }
 }

@@ -12,15 +12,27 @@ use crate::{Priority, Verdict};
 /// Owns one slot, until it is passed to [`Gate::release`].
 #[derive(Debug)]
 pub(crate) struct Slot {
-    pub(super) started: u64,
-    pub(super) waited: u64,
-    pub(super) inline: bool,
-    pub(super) seat: Option<u32>,
+    started: u64,
+    /// `None` on the fast path, where a slot so fits in two registers.
+    detour: Option<Box<Detour>>,
+}
+
+#[derive(Debug, Default)]
+struct Detour {
+    waited: Option<u64>,
+    seat: Option<usize>,
+}
+
+impl Slot {
+    /// `waited` is `None` if it was taken at once on the caller's thread.
+    pub(super) fn new(started: u64, waited: Option<u64>, seat: Option<usize>) -> Self {
+        Self { started, detour: Some(Box::new(Detour { waited, seat })) }
+    }
 }
 
 impl Gate {
     /// Takes a slot if a job of this priority may start at once.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn try_enter(&self, priority: Priority, label: Option<&str>) -> Option<Slot> {
         match self.slots.take(SLOW) {
             Ok(before) => {
@@ -28,7 +40,7 @@ impl Gate {
                 if before.running() + 1 == before.threshold() {
                     self.filled_at.store(started, Relaxed);
                 }
-                Some(Slot { started, waited: 0, inline: true, seat: None })
+                Some(Slot { started, detour: None })
             }
             Err(word) if word.has_room() => self.try_enter_with_lock(priority, label),
             Err(_) => None,
@@ -47,29 +59,59 @@ impl Gate {
         let seat = (state.probes > 0).then(|| {
             let (id, label) = (state.next_ticket(), label.map(Arc::from));
             let job = RunningJob { id, started, label, key: None, asked_to_stop: false };
-            state.add_seat(None, Some(job)) as u32
+            state.add_seat(None, Some(job))
         });
-        Some(Slot { started, waited: 0, inline: true, seat })
+        Some(Slot::new(started, None, seat))
     }
 
     /// Notes for a monitor that the job in this slot runs on the current thread.
     #[inline]
     pub(crate) fn note_thread(&self, slot: &Slot) {
-        if let Some(seat) = slot.seat {
+        if let Some(detour) = &slot.detour
+            && let Some(seat) = detour.seat
+        {
             self.seat_current_thread(seat);
         }
     }
 
     #[cold]
-    fn seat_current_thread(&self, seat: u32) {
-        self.lock().seats[seat as usize].thread = Some(thread::current());
+    fn seat_current_thread(&self, seat: usize) {
+        self.lock().seats[seat].thread = Some(thread::current());
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn release(self: &Arc<Self>, slot: Slot, verdict: Verdict) {
-        let has_news = self.record(&slot, self.clock.now(), verdict);
-        if has_news || slot.seat.is_some() {
-            self.release_with_lock(slot.seat);
+        match (slot.detour, verdict) {
+            (None, Verdict::Success) => self.release_usual(slot.started),
+            (detour, _) => self.release_unusual(slot.started, detour, verdict),
+        }
+    }
+
+    /// The compiler's copy of `record_and_free` for the fast path, with every other case left out.
+    #[inline(never)]
+    fn release_usual(self: &Arc<Self>, started: u64) {
+        self.record_and_free(started, Detour::default(), Verdict::Success);
+    }
+
+    #[inline(never)]
+    fn release_unusual(
+        self: &Arc<Self>,
+        started: u64,
+        detour: Option<Box<Detour>>,
+        verdict: Verdict,
+    ) {
+        self.record_and_free(
+            started,
+            detour.map_or_else(Detour::default, |detour| *detour),
+            verdict,
+        );
+    }
+
+    #[inline(always)]
+    fn record_and_free(self: &Arc<Self>, started: u64, detour: Detour, verdict: Verdict) {
+        let has_news = self.record(started, self.clock.now(), detour.waited, verdict);
+        if has_news || detour.seat.is_some() {
+            self.release_with_lock(detour.seat);
         } else if self.slots.give_back().has(SLOW) {
             self.tick();
         }
@@ -77,10 +119,10 @@ impl Gate {
 
     /// A lowered threshold is in force before the slot is free.
     #[cold]
-    fn release_with_lock(self: &Arc<Self>, seat: Option<u32>) {
+    fn release_with_lock(self: &Arc<Self>, seat: Option<usize>) {
         let mut state = self.lock();
         if let Some(seat) = seat {
-            self.vacate(state.seats.remove(seat as usize).job);
+            self.vacate(state.seats.remove(seat).job);
         }
         let news = self.collect_news();
         self.slots.give_back();

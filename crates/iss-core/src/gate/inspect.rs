@@ -76,9 +76,10 @@ impl Gate {
     /// `None` for a working group.
     pub(crate) fn status(self: &Arc<Self>) -> Option<Status> {
         let (policy, pinned, verdicts, inline, wait, execution) = self.with_ledger(|ledger| {
-            let (wait, execution) = (Latency::of(&ledger.wait), Latency::of(&ledger.execution));
+            let (wait, execution) =
+                (Latency::of(ledger.waits.window()), Latency::of(&ledger.execution));
             let pinned = ledger.pinned.is_some();
-            (ledger.settings.policy(), pinned, ledger.totals, ledger.inline, wait, execution)
+            (ledger.settings.policy(), pinned, ledger.totals, ledger.waits.inline, wait, execution)
         })?;
         let (name, wait, execution) = (self.name.to_string(), wait(), execution());
         let state = self.lock();

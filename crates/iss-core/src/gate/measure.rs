@@ -3,10 +3,8 @@
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
-use iss_stats::striped::Sink;
-
 use super::slots::QUEUED;
-use super::{Gate, Limits, Slot};
+use super::{Gate, Limits};
 use crate::ledger::{Change, Ended, Ledger, News};
 use crate::{Event, Settings, Verdict, panics};
 
@@ -15,27 +13,30 @@ const WORTH_THE_LOCK_NS: u64 = 2_000;
 
 impl Gate {
     /// Records a job that still holds its slot. Returns whether the ledger has news.
-    #[inline]
-    pub(super) fn record(&self, slot: &Slot, now: u64, verdict: Verdict) -> bool {
+    #[inline(always)]
+    pub(super) fn record(
+        &self,
+        started: u64,
+        now: u64,
+        waited: Option<u64>,
+        verdict: Verdict,
+    ) -> bool {
         let Some(ledger) = &self.ledger else { return false };
         let word = self.slots.read();
         let job = Ended {
-            started: slot.started,
-            ended: now.max(slot.started),
-            waited: slot.waited,
+            started,
+            ended: now.max(started),
+            waited,
             running: word.running() as u32,
             verdict,
             saw_queue: word.has(QUEUED),
-            inline: slot.inline,
         };
-        let may_lag = job.ended - job.started < WORTH_THE_LOCK_NS
-            && verdict != Verdict::Overloaded
-            && !self.moved_by_hand.load(Relaxed);
-        if may_lag {
-            ledger.record(job).is_some_and(|ledger| !ledger.news.is_empty())
-        } else {
-            record_now(ledger.lock(), job)
-        }
+        let may_lag = |job: &Ended| {
+            job.ended - job.started < WORTH_THE_LOCK_NS
+                && job.verdict != Verdict::Overloaded
+                && !self.moved_by_hand.load(Relaxed)
+        };
+        ledger.record(job, may_lag).is_some_and(|ledger| !ledger.news.is_empty())
     }
 
     /// With the gate locked: puts the ledger's threshold in force. The caller must settle.
@@ -121,10 +122,4 @@ impl Gate {
         self.settle(state);
         self.announce(news);
     }
-}
-
-#[inline(never)]
-fn record_now(mut ledger: std::sync::MutexGuard<'_, Ledger>, job: Ended) -> bool {
-    ledger.push(job);
-    !ledger.news.is_empty()
 }

@@ -33,15 +33,15 @@ impl Gate {
     }
 
     /// Expires what is due, then gives slots to the head of the line while there is room.
-    #[inline]
+    #[inline(always)]
     pub(super) fn advance(&self, state: &mut State, mut now: Option<u64>, after: &mut Aftermath) {
         self.slots.set_flags(state.flags());
         if state.queue.next_deadline().is_some() {
             now = Some(self.expire(state, after));
         }
-        while !state.paused
-            && let Some(head) = state.queue.front()
-            && (!head.needs_worker() || state.has_worker_room())
+        while state.queue.in_line() > 0
+            && !state.paused
+            && (state.has_worker_room() || state.queue.head_is_caller())
             && self.slots.take(0).is_ok()
             && let Some(entry) = state.queue.pop_front()
         {
@@ -51,19 +51,24 @@ impl Gate {
     }
 
     /// Starts an entry whose slot has been taken.
-    #[inline]
+    #[inline(always)]
     pub(super) fn start(&self, state: &mut State, entry: Entry, now: u64, after: &mut Aftermath) {
         state.last_start = now;
         if entry.needs_worker() {
             state.crew.jobs += 1;
             state.ready.push_back(Ready { entry, started: now, asked_to_stop: false });
         } else {
-            let seat = (state.probes > 0)
-                .then(|| state.add_seat(None, Some(RunningJob::of(&entry, now))) as u32);
-            let waited = now.saturating_sub(entry.work.sent());
-            let slot = Slot { started: now, waited, inline: false, seat };
-            after.grant(entry, slot);
+            self.grant(state, entry, now, after);
         }
+    }
+
+    #[inline(never)]
+    fn grant(&self, state: &mut State, entry: Entry, now: u64, after: &mut Aftermath) {
+        let seat =
+            (state.probes > 0).then(|| state.add_seat(None, Some(RunningJob::of(&entry, now))));
+        let waited = Some(now.saturating_sub(entry.work.sent()));
+
+        after.grant(entry, Slot::new(now, waited, seat));
     }
 
     /// Returns the time, which is read under the lock so that no move of the clock is missed.
@@ -76,17 +81,21 @@ impl Gate {
     }
 
     /// Makes sure that whoever must act next will hear of it, and unlocks.
-    #[inline]
+    #[inline(always)]
     pub(super) fn seal(self: &Arc<Self>, mut state: Locked<'_>, after: &mut Aftermath) {
         after.summons = self.decide_on_summons(&mut state);
         self.seal_without_summons(state);
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn seal_without_summons(self: &Arc<Self>, mut state: Locked<'_>) {
         self.slots.set_flags(state.flags());
         if state.alarms.standby.is_some() {
-            self.keep_alarms(&mut state);
+            if state.queue.len() == 0 && state.ready.is_empty() {
+                state.alarms.clear();
+            } else if let Some(due) = state.queue.next_deadline() {
+                self.set_expiry_alarm(&mut state, due);
+            }
         }
         let watchers = &state.watchers;
         let wake = watchers.held_child > 0
@@ -106,12 +115,7 @@ impl Gate {
             || self.moved_by_hand.load(Relaxed)
     }
 
-    fn keep_alarms(self: &Arc<Self>, state: &mut State) {
-        if state.queue.len() == 0 && state.ready.is_empty() {
-            state.alarms = Alarms::default();
-            return;
-        }
-        let Some(due) = state.queue.next_deadline() else { return };
+    fn set_expiry_alarm(self: &Arc<Self>, state: &mut State, due: u64) {
         let is_set = state.alarms.expiry.as_ref().is_some_and(|&(set_for, _)| set_for <= due);
         if is_set || self.moved_by_hand.load(Relaxed) {
             return;

@@ -125,6 +125,11 @@ pub(super) struct Alarms {
 }
 
 impl Alarms {
+    #[cold]
+    pub(super) fn clear(&mut self) {
+        *self = Self::default();
+    }
+
     /// Whether the timer is now sure to be there.
     pub(super) fn stand_by(&mut self) -> bool {
         if self.standby.is_none() {
@@ -151,10 +156,16 @@ pub(super) struct RunningJob {
 }
 
 impl RunningJob {
-    #[inline]
+    #[inline(always)]
     pub(super) fn of(entry: &Entry, started: u64) -> Self {
-        let key = entry.options().and_then(|options| options.key);
-        Self { id: entry.id(), started, label: entry.label(), key, asked_to_stop: false }
+        let plain =
+            Self { id: entry.ticket(), started, label: None, key: None, asked_to_stop: false };
+        match entry.options() {
+            None => plain,
+            Some(options) => {
+                Self { id: entry.id(), label: options.label.clone(), key: options.key, ..plain }
+            }
+        }
     }
 }
 

@@ -32,7 +32,7 @@ pub(super) enum Summoned {
 }
 
 impl Gate {
-    #[inline]
+    #[inline(always)]
     pub(super) fn decide_on_summons(&self, state: &mut State) -> Option<Summons> {
         let crew = &mut state.crew;
         if crew.searching && !state.ready.is_empty() {
@@ -41,9 +41,15 @@ impl Gate {
             }
             return None;
         }
-        if crew.summons.is_some() {
+        if crew.summons.is_some() || (state.ready.is_empty() && !crew.starved) {
             return None;
         }
+        Self::issue_summons(state)
+    }
+
+    #[inline(never)]
+    fn issue_summons(state: &mut State) -> Option<Summons> {
+        let crew = &mut state.crew;
         if crew.starved {
             crew.starved = state.queue.in_line() > 0;
             if state.alarms.retry.is_some() && crew.starved {

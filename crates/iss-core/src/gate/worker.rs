@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use super::aftermath::Aftermath;
 use super::state::{Ready, RunningJob};
-use super::{Gate, Locked, Slot};
+use super::{Gate, Locked};
 use crate::ledger::News;
 use crate::sync::thread;
 use crate::{Verdict, nesting, panics, spin};
@@ -87,7 +87,9 @@ impl OnShift<'_> {
         // job's slot already, and must not wait for another.
         let inside = nesting::enter(gate.id());
         loop {
-            gate.carry_out(std::mem::take(&mut self.after));
+            if self.after.summons.is_some() || self.after.runs_user_code() {
+                gate.carry_out(std::mem::take(&mut self.after));
+            }
             match std::mem::replace(&mut self.next, Next::Leave) {
                 Next::Run(ready) => {
                     inside.next_job();
@@ -103,17 +105,17 @@ impl OnShift<'_> {
     fn run(&mut self, Ready { mut entry, started, .. }: Ready) {
         let gate = self.gate;
         let waited = started.saturating_sub(entry.work.sent());
-        let slot = Slot { started, waited, inline: false, seat: None };
+
         panics::contain(move || {
-            entry.work.run(&gate.name, &mut |verdict| self.free(&slot, verdict))
+            entry.work.run(&gate.name, &mut |verdict| self.free(started, waited, verdict))
         });
     }
 
     #[inline]
-    fn free(&mut self, slot: &Slot, verdict: Verdict) {
+    fn free(&mut self, started: u64, waited: u64, verdict: Verdict) {
         let gate = self.gate;
         let now = gate.clock.now();
-        let has_news = gate.record(slot, now, verdict);
+        let has_news = gate.record(started, now, Some(waited), verdict);
         let host_line = if let Shift::Guest(host) = &self.shift { host.in_line() } else { 0 };
         let mut state = gate.lock();
         // This gate's own late worker is no reason to make way.
@@ -147,7 +149,7 @@ impl OnShift<'_> {
         self.choose_next(state, Previous::Search, None);
     }
 
-    #[inline]
+    #[inline(always)]
     fn choose_next(&mut self, mut state: Locked<'_>, previous: Previous, now: Option<u64>) {
         let gate = self.gate;
         let stays = !self.makes_way;

@@ -29,12 +29,12 @@ impl Terms<'_> {
         Terms { label, priority, deadline, refuse_if_late, wait_for_room }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn try_enter(&self, gate: &Gate) -> Option<Slot> {
         gate.try_enter(self.priority, self.label.as_deref())
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn execute<F, J, T>(
         &self,
         gate: &Arc<Gate>,
@@ -79,7 +79,7 @@ impl Terms<'_> {
         request::submit(gate, job, judge, options, self.admission(), sent)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn call<T>(
         &self,
         gate: &Arc<Gate>,
@@ -159,7 +159,7 @@ impl<'a> Running<'a> {
         job()
     }
 
-    #[inline]
+    #[inline(always)]
     fn finish(&mut self, verdict: Verdict) {
         if let Some(slot) = self.slot.take() {
             self.gate.release(slot, verdict);

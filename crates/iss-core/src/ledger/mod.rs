@@ -3,6 +3,7 @@
 //! The ledger only decides. The gate collects its `News` and acts on it, outside this lock.
 
 mod shift;
+mod waits;
 
 use std::collections::VecDeque;
 use std::time::Duration;
@@ -11,9 +12,10 @@ use iss_stats::Window;
 use iss_stats::striped::Sink;
 
 use self::shift::Shift;
-use crate::controller::for_policy;
+use self::waits::Waits;
+use crate::controller::Chooser;
 use crate::{
-    Controller, Measurement, Policy, Reason, Settings, ThresholdChange, Totals, Verdict, panics,
+    Controller, Decision, Measurement, Policy, Reason, Settings, ThresholdChange, Totals, Verdict,
 };
 
 const CHANGES_KEPT: usize = 64;
@@ -25,11 +27,11 @@ const DEFAULT_LOG_GAP_NS: u64 = 1_000_000_000;
 pub(crate) struct Ended {
     pub(crate) started: u64,
     pub(crate) ended: u64,
-    pub(crate) waited: u64,
+    /// `None` if it started at once on its caller's thread.
+    pub(crate) waited: Option<u64>,
     pub(crate) running: u32,
     pub(crate) verdict: Verdict,
     pub(crate) saw_queue: bool,
-    pub(crate) inline: bool,
 }
 
 pub(crate) enum News {
@@ -49,18 +51,16 @@ pub(crate) struct Change {
 pub(crate) struct Ledger {
     pub(crate) settings: Settings,
     pub(crate) execution: Window,
-    pub(crate) wait: Window,
+    pub(crate) waits: Waits,
     /// Only the counts by verdict are kept here.
     pub(crate) totals: Totals,
-    pub(crate) inline: u64,
+
     pub(crate) last_end: u64,
     pub(crate) news: Vec<News>,
     pub(crate) pinned: Option<usize>,
     /// The policy's choice, which a pin hides but does not change.
     chosen: usize,
-    controller: Box<dyn Controller>,
-    /// A controller that the user gave outlasts a change of policy.
-    controller_is_custom: bool,
+    controller: Chooser,
     shift: Shift,
     changes: VecDeque<Change>,
     jobs_to_log_line: usize,
@@ -71,15 +71,15 @@ impl Ledger {
     pub(crate) fn new(settings: Settings, controller: Option<Box<dyn Controller>>) -> Self {
         Self {
             execution: window_for(&settings),
-            wait: window_for(&settings),
+            waits: Waits::new(window_for(&settings)),
             totals: Totals::default(),
-            inline: 0,
+
             last_end: 0,
             news: Vec::new(),
             pinned: None,
             chosen: settings.asynchronicity_threshold(),
-            controller_is_custom: controller.is_some(),
-            controller: controller.unwrap_or_else(|| for_policy(settings.policy())),
+
+            controller: controller.map_or_else(|| Chooser::of(settings.policy()), Chooser::Custom),
             shift: Shift::default(),
             changes: VecDeque::new(),
             jobs_to_log_line: jobs_between_log_lines(&settings),
@@ -111,18 +111,20 @@ impl Ledger {
         let shape =
             |settings: &Settings| (settings.number_of_groups(), settings.elements_per_group());
         if shape(&old) != shape(new) {
-            for window in [&mut self.execution, &mut self.wait] {
+            for window in [&mut self.execution, self.waits.window()] {
                 let old = std::mem::replace(window, window_for(new));
                 window.refill_from(&old);
             }
         }
-        if old.policy() != new.policy() && !self.controller_is_custom {
-            self.controller = for_policy(new.policy());
+        // A controller that the user gave outlasts a change of policy.
+        let follows_policy = !matches!(self.controller, Chooser::Custom(_));
+        if old.policy() != new.policy() && follows_policy {
+            self.controller = Chooser::of(new.policy());
         }
         if old.log_every() != new.log_every() {
             self.jobs_to_log_line = jobs_between_log_lines(new);
         }
-        if new.policy() == Policy::Fixed && !self.controller_is_custom {
+        if new.policy() == Policy::Fixed && follows_policy {
             self.chosen = new.asynchronicity_threshold();
         }
         self.chosen = self.within_bounds(self.chosen);
@@ -140,7 +142,7 @@ impl Ledger {
         self.changes.iter().map(report).collect()
     }
 
-    #[inline]
+    #[inline(always)]
     fn consult_controller(&mut self, job: &Ended) {
         let measurement = Measurement {
             verdict: job.verdict,
@@ -152,15 +154,17 @@ impl Ledger {
             settings: &self.settings,
             window: &self.execution,
         };
-        match panics::catch(|| self.controller.observe(&measurement)) {
+        match self.controller.observe(&measurement) {
             Ok(None) => {}
-            Ok(Some(decision)) => {
-                let from = self.chosen;
-                self.chosen = self.within_bounds(decision.threshold);
-                self.note_change(from, decision.reason, job.ended);
-            }
+            Ok(Some(decision)) => self.follow(decision, job.ended),
             Err(message) => self.news.push(News::ControllerPanicked(message)),
         }
+    }
+
+    fn follow(&mut self, decision: Decision, now: u64) {
+        let from = self.chosen;
+        self.chosen = self.within_bounds(decision.threshold);
+        self.note_change(from, decision.reason, now);
     }
 
     fn within_bounds(&self, threshold: usize) -> usize {
@@ -188,7 +192,7 @@ impl Ledger {
         };
         if wanted && log::Level::Info <= log::max_level() {
             self.next_log_line_at = now.saturating_add(DEFAULT_LOG_GAP_NS);
-            let (mean_wait, mean_execution) = (self.wait.mean(), self.execution.mean());
+            let (mean_wait, mean_execution) = (self.waits.window().mean(), self.execution.mean());
             self.news.push(News::LogLine { mean_wait, mean_execution });
         }
     }
@@ -197,11 +201,10 @@ impl Ledger {
 impl Sink for Ledger {
     type Item = Ended;
 
-    #[inline]
+    #[inline(always)]
     fn push(&mut self, job: Ended) {
         self.last_end = job.ended;
-        self.inline += u64::from(job.inline);
-        self.wait.push(job.waited);
+        self.waits.record(job.waited);
         self.totals.count(job.verdict);
         if job.verdict == Verdict::Success {
             self.execution.push(job.ended - job.started);

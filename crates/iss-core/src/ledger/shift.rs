@@ -44,10 +44,10 @@ struct Since {
 
 impl Shift {
     /// Hears of each sample. It looks for a shift only while there is a queue to estimate.
-    #[inline]
+    #[inline(always)]
     pub(super) fn observe(&mut self, job: &super::Ended, window_capacity: impl FnOnce() -> usize) {
         if job.saw_queue || self.since.is_some() {
-            self.follow(job, window_capacity());
+            self.follow(job.started, job.ended, window_capacity());
         }
     }
 
@@ -57,10 +57,10 @@ impl Shift {
         Some(Duration::from_nanos((since.total_ns / since.count as u128) as u64))
     }
 
-    fn follow(&mut self, job: &super::Ended, window_capacity: usize) {
-        let nanos = job.ended - job.started;
+    fn follow(&mut self, started: u64, ended: u64, window_capacity: usize) {
+        let nanos = ended - started;
         if let Some(since) = &mut self.since {
-            if job.started < since.noticed_at {
+            if started < since.noticed_at {
                 since.clean_run = 0;
             } else {
                 since.count += 1;
@@ -70,7 +70,7 @@ impl Shift {
             self.since.take_if(|since| since.clean_run >= window_capacity);
         }
         if let Some((level, variance)) = self.block.add((nanos as f32 + 1.0).ln()) {
-            self.compare(level, variance, job.ended);
+            self.compare(level, variance, ended);
         }
     }
 

@@ -55,6 +55,11 @@ impl Lane {
     }
 
     #[inline]
+    pub(super) fn is_empty(&self) -> bool {
+        self.places.is_empty()
+    }
+
+    #[inline]
     pub(super) fn front(&self) -> Option<&Entry> {
         self.places.front()?.entry()
     }
@@ -63,7 +68,7 @@ impl Lane {
         self.places.iter().filter_map(Place::entry)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn push_back(&mut self, entry: Entry) {
         if self.places.len() == self.places.capacity() {
             // Doubling could leave half of a long queue's memory unused.
@@ -82,10 +87,18 @@ impl Lane {
         self.places.push_front(Place::Taken(entry));
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn pop_front(&mut self) -> Option<Entry> {
         let entry = self.places.pop_front()?.into_entry();
         self.offset = self.offset.saturating_add(1);
+        if self.holes.count() > 0 || self.places.is_empty() {
+            self.tidy_front();
+        }
+        entry
+    }
+
+    #[inline(never)]
+    fn tidy_front(&mut self) {
         while let Some(Place::Hole { .. }) = self.places.front() {
             self.places.pop_front();
             self.holes.remove(self.offset);
@@ -94,7 +107,6 @@ impl Lane {
         if self.places.is_empty() && self.places.capacity() > KEPT_CAPACITY {
             *self = Self::default();
         }
-        entry
     }
 
     /// The entry with this ticket, and how many are ahead of it.

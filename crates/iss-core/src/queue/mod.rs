@@ -28,6 +28,8 @@ pub(crate) struct Queue {
     lanes: [Lane; 3],
     /// The number of entries in the lanes.
     in_line: usize,
+    /// Of those, the ones that need no worker.
+    callers: usize,
     /// Accepted jobs that may not start yet, by id: their time has not come, or their key is busy.
     held: HashMap<u64, Entry>,
     /// The tickets of jobs in line that were held, by id.
@@ -62,6 +64,11 @@ impl Queue {
         if self.in_line == 0 { None } else { self.fronts().next() }
     }
 
+    #[inline]
+    pub(crate) fn head_is_caller(&self) -> bool {
+        self.callers > 0 && self.front().is_some_and(|head| !head.needs_worker())
+    }
+
     /// The longest-waiting job of each priority.
     #[inline]
     pub(crate) fn fronts(&self) -> impl Iterator<Item = &Entry> {
@@ -77,7 +84,7 @@ impl Queue {
         self.iter().take(self.in_line).filter(|entry| wanted(entry)).map(Entry::id).collect()
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn push_back(&mut self, entry: Entry) {
         self.index(&entry);
         self.lanes[entry.priority() as usize].push_back(entry);
@@ -89,9 +96,9 @@ impl Queue {
         self.lanes[entry.priority() as usize].push_front(entry);
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn pop_front(&mut self) -> Option<Entry> {
-        let entry = self.lanes.iter_mut().find_map(Lane::pop_front)?;
+        let entry = self.lanes.iter_mut().find(|lane| !lane.is_empty())?.pop_front()?;
         self.unindex(&entry);
         Some(entry)
     }
@@ -156,21 +163,32 @@ impl Queue {
         self.tickets.get(&id).copied().unwrap_or(id)
     }
 
-    #[inline]
+    #[inline(always)]
     fn index(&mut self, entry: &Entry) {
         self.in_line += 1;
+        self.callers += usize::from(!entry.needs_worker());
         if let Some(options) = entry.options() {
-            self.deadlines.extend(options.due.map(|due| (due, entry.id())));
-            self.tickets.extend(options.held_as.map(|id| (id, entry.ticket())));
+            self.index_options(options, entry.ticket());
         }
     }
 
-    #[inline]
+    fn index_options(&mut self, options: &Options, ticket: u64) {
+        self.deadlines.extend(options.due.map(|due| (due, options.held_as.unwrap_or(ticket))));
+        self.tickets.extend(options.held_as.map(|id| (id, ticket)));
+    }
+
+    #[inline(always)]
     fn unindex(&mut self, entry: &Entry) {
         self.in_line -= 1;
-        let Some(options) = entry.options() else { return };
+        self.callers -= usize::from(!entry.needs_worker());
+        if let Some(options) = entry.options() {
+            self.unindex_options(options, entry.ticket());
+        }
+    }
+
+    fn unindex_options(&mut self, options: &Options, ticket: u64) {
         if let Some(due) = options.due {
-            self.deadlines.remove(&(due, entry.id()));
+            self.deadlines.remove(&(due, options.held_as.unwrap_or(ticket)));
         }
         if let Some(id) = options.held_as {
             self.tickets.remove(&id);
