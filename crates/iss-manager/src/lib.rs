@@ -24,6 +24,7 @@
 //! | `tower` | `GateLayer`, which gates any tower service |
 //! | `tracing` | a queued job runs in its submitter's span |
 #![forbid(unsafe_code)]
+#![cfg_attr(docsrs, feature(doc_cfg))]
 
 #[cfg(feature = "control")]
 mod control;

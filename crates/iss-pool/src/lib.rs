@@ -20,6 +20,7 @@
 //! | hear of slow jobs and stalled queues | [`Monitor`] |
 //! | run an instance on a rayon pool | `RayonExecutor`, with the `rayon` feature |
 #![forbid(unsafe_code)]
+#![cfg_attr(docsrs, feature(doc_cfg))]
 
 mod accepter;
 mod broadcast;
