@@ -1,6 +1,7 @@
 //! Benchmarks for ISS. [`scenarios`] lists them; the public modules are what they share.
 
 pub mod cli;
+pub mod control;
 pub mod flags;
 pub mod heap;
 pub mod plot;

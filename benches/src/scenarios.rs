@@ -44,6 +44,7 @@ pub const DEFAULT: &str = "overload";
 #[rustfmt::skip]
 pub const ALL: &[Scenario] = &[
     scenario!("overload", crate::overload::run, "Sequential, all at once and through ISS, on a modelled server that thrashes"),
+    scenario!(feature "control", crate::control::report::run, "The policies and their peers against the best fixed threshold, in virtual time"),
     scenario!("cpu", crate::work::local::cpu, "Real work under each policy: jobs that only compute"),
     scenario!("waiting", crate::work::local::waiting, "Real work under each policy: jobs that mostly sleep"),
     scenario!("scan", crate::work::local::scan, "Real work under each policy: a memory scan that thrashes the cache"),

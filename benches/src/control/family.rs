@@ -1,0 +1,128 @@
+//! The families of scenarios, each drawn from a seed.
+
+use super::curve::Curve;
+use super::world::{Demand, MAXIMUM_THRESHOLD, Phase, Sharing, Sizes, World};
+use crate::random::Random;
+
+/// A kind of scenario: a change to the common draw.
+#[derive(Clone, Copy, Debug)]
+pub struct Family {
+    /// Its name in tables.
+    pub name: &'static str,
+    /// How many phases only set the scene, and are not scored.
+    pub unscored: usize,
+    shape: fn(&mut World, &mut Random),
+}
+
+/// Every family.
+pub const FAMILIES: &[Family] = &[
+    family("plateau", |world, _| world.curve = Curve::Plateau),
+    family("retrograde", |world, random| world.curve = retrograde(random)),
+    family("cliff", |world, random| world.curve = cliff(random)),
+    family("scales to 512", |world, _| scale_freely(world)),
+    family("capacity falls", |world, _| {
+        let usual = world.phases[0];
+        world.phases.extend([Phase { capacity: usual.capacity / 4, ..usual }, usual]);
+    }),
+    family("job size shifts", |world, _| {
+        let usual = world.phases[0];
+        world.phases.extend([Phase { job_time: usual.job_time * 10.0, ..usual }, usual]);
+    }),
+    family("heavy tail", |world, _| world.sizes.sigma = Some(1.5)),
+    family("bimodal", |world, _| make_bimodal(world)),
+    family("cold start", |world, random| {
+        world.curve = cliff(random);
+        world.phases[0] = Phase { capacity: 2 + random.below(7), length: 0.25, ..world.phases[0] };
+    }),
+    Family {
+        unscored: 1,
+        ..family("light, then a burst", |world, random| {
+            let light = Demand::Open(random.uniform(0.05..0.3));
+            world.phases.insert(0, Phase { demand: light, length: 3.0, ..world.phases[0] });
+        })
+    },
+    family("fails fast", |world, random| {
+        let limit = world.phases[0].capacity as f64 * random.uniform(0.5..1.5);
+        world.fails_at = Some(limit.round() as usize);
+    }),
+    family("open loop", |world, random| {
+        world.phases[0].demand = Demand::Open(random.uniform(0.7..0.9))
+    }),
+    family("cache hits", |world, _| {
+        make_bimodal(world);
+        (world.curve, world.sharing) = (Curve::Plateau, Sharing::QuickBypass);
+    }),
+    family("four instances", |world, _| world.instances = 4),
+    family("short batch", |world, random| {
+        scale_freely(world);
+        world.phases[0].demand = Demand::Batch(100 + random.below(401));
+    }),
+    family("few callers", |world, random| {
+        world.phases[0].capacity = 2 + random.below(7);
+        world.phases[0].demand = Demand::Callers(10 + random.below(10));
+    }),
+    family("mixed sizes on a CPU", |world, random| {
+        use_cores(world, random, Sharing::QuickFavoured(10.0));
+        (world.sizes.slow_share, world.sizes.slow_factor) = (0.2, 20.0);
+    }),
+    family("waiting for a CPU", |world, random| use_cores(world, random, Sharing::InTurn)),
+    family("noisy machine", |world, random| world.jitter = random.uniform(0.05..0.25)),
+];
+
+impl Family {
+    /// The family of this name.
+    pub fn named(name: &str) -> Option<Self> {
+        FAMILIES.iter().find(|family| family.name == name).copied()
+    }
+
+    /// Draws one scenario. The same seed gives unrelated draws in different families.
+    pub fn draw(&self, seed: u64) -> World {
+        let salted = self.name.bytes().fold(seed, |hash, byte| hash.wrapping_mul(31) ^ byte as u64);
+        let random = &mut Random::new(salted);
+        let phase = Phase {
+            capacity: random.log_uniform(4.0..200.0).round() as usize,
+            job_time: random.log_uniform(0.001..10.0),
+            demand: Demand::Saturating,
+            length: 1.0,
+        };
+        let sigma = random.chance(0.75).then(|| random.uniform(0.1..0.7));
+        let mut world = World {
+            random: random.fork(),
+            curve: [Curve::Plateau, retrograde(random), cliff(random)][random.below(3)],
+            sharing: Sharing::Equal,
+            sizes: Sizes { sigma, slow_share: 0.0, slow_factor: 1.0 },
+            fails_at: None,
+            jitter: 0.0,
+            instances: 1,
+            phases: vec![phase],
+        };
+        (self.shape)(&mut world, random);
+        world
+    }
+}
+
+const fn family(name: &'static str, shape: fn(&mut World, &mut Random)) -> Family {
+    Family { name, unscored: 0, shape }
+}
+
+fn retrograde(random: &mut Random) -> Curve {
+    Curve::Retrograde { contention: random.uniform(0.0..0.03) }
+}
+
+fn cliff(random: &mut Random) -> Curve {
+    Curve::Cliff { steepness: random.uniform(1.0..3.0) }
+}
+
+fn scale_freely(world: &mut World) {
+    world.curve = Curve::Plateau;
+    world.phases[0].capacity = MAXIMUM_THRESHOLD;
+}
+
+fn make_bimodal(world: &mut World) {
+    (world.sizes.slow_share, world.sizes.slow_factor) = (0.05, 50.0);
+}
+
+fn use_cores(world: &mut World, random: &mut Random, sharing: Sharing) {
+    (world.curve, world.sharing) = (Curve::Plateau, sharing);
+    world.phases[0].capacity = random.log_uniform(2.0..16.0).round() as usize;
+}

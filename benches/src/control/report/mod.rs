@@ -1,0 +1,107 @@
+//! `cargo xtask bench control`: sweeps seeds, and prints the tables and the plot.
+
+mod figure;
+mod other_targets;
+
+use std::ops::Range;
+
+use anyhow::Result;
+use rayon::prelude::*;
+
+use super::peers::{self, Peer};
+use super::world::STARTING_THRESHOLD;
+use super::{FAMILIES, Family, Policy, Score};
+use crate::report::{Cell, Report, Table};
+use crate::summary::Summary;
+use crate::{flags, progress};
+
+#[derive(clap::Args)]
+pub(crate) struct Flags {
+    /// Seeds for each family
+    #[arg(long, default_value_t = 100, value_parser = flags::count(1..=100_000))]
+    seeds: usize,
+    /// The first of them. Auto's constants were tuned on seeds under 1,000,000
+    #[arg(long, default_value_t = 2_000_000)]
+    first_seed: u32,
+    /// How many of them each peer runs, on its defaults and tuned; 0 leaves the peers out
+    #[arg(long, default_value_t = 10, value_parser = flags::count(0..=100_000))]
+    peer_seeds: usize,
+    /// How many of those choose a peer's best setting
+    #[arg(long, default_value_t = 3, value_parser = flags::count(1..=100_000))]
+    tuning_seeds: usize,
+}
+
+/// The scores of one policy: for each family, for each seed.
+struct Sweep(Vec<Vec<Score>>);
+
+impl Sweep {
+    fn of(policy: &Policy, seeds: Range<u64>) -> Self {
+        let family = |family: &Family| {
+            seeds.clone().into_par_iter().map(|seed| Score::of(family, seed, policy)).collect()
+        };
+        Self(FAMILIES.par_iter().map(family).collect())
+    }
+
+    fn mean(&self) -> Score {
+        Score::mean(&self.0.concat())
+    }
+}
+
+pub(crate) fn run(flags: Flags) -> Result<Report> {
+    let seeds =
+        |count: usize| u64::from(flags.first_seed)..u64::from(flags.first_seed) + count as u64;
+    let mut report = Report::default();
+    report.note(
+        "Virtual time. Every figure is a ratio to the best fixed threshold in hindsight, as a geometric mean.\n\
+         The score is min(1, throughput) / max(1, latency) x the share of jobs that succeed.",
+    );
+    report.table(by_family(seeds(flags.seeds)));
+    if flags.peer_seeds > 0 {
+        report.table(by_policy(seeds(flags.peer_seeds), seeds(flags.tuning_seeds)));
+    }
+    report.table(other_targets::table(seeds(flags.seeds)));
+    report.plot(figure::plot(flags.first_seed.into()).save("control")?);
+    Ok(report)
+}
+
+fn by_family(seeds: Range<u64>) -> Table {
+    let _bar = progress::bar("auto", 1);
+    let sweep = Sweep::of(&Policy::auto(), seeds);
+    let mut table =
+        Table::new("Auto by family", ["Family", "Score", "Throughput", "Latency", "Worst run"]);
+    for (family, runs) in FAMILIES.iter().zip(&sweep.0) {
+        table.row([family.name.into()].into_iter().chain(cells(runs)));
+    }
+    table.row(["all".into()].into_iter().chain(cells(&sweep.0.concat())));
+    table
+}
+
+fn by_policy(seeds: Range<u64>, tuning_seeds: Range<u64>) -> Table {
+    let peers = peers::all();
+    let bar = progress::bar("peers", peers.len());
+    let headings = ["Policy", "Setting", "Score", "Throughput", "Latency", "Worst run"];
+    let mut table = Table::new("Policies", headings);
+    let mut row = |name: &str, setting: &str, policy: &Policy| {
+        let runs = Sweep::of(policy, seeds.clone()).0.concat();
+        table.row([name.into(), setting.into()].into_iter().chain(cells(&runs)));
+    };
+    row("auto", "defaults", &Policy::auto());
+    row("fixed", "20", &Policy::fixed(STARTING_THRESHOLD));
+    for Peer { name, defaults, settings } in &peers {
+        row(name, "defaults", defaults);
+        let scored = settings
+            .iter()
+            .map(|setting| (Sweep::of(&setting.1, tuning_seeds.clone()).mean().score, setting));
+        if let Some((_, (setting, policy))) = scored.max_by(|a, b| a.0.total_cmp(&b.0)) {
+            row(name, setting, policy);
+        }
+        bar.inc(1);
+    }
+    table
+}
+
+fn cells(runs: &[Score]) -> [Cell; 4] {
+    let mean = Score::mean(runs);
+    let worst = Summary::of(runs.iter().map(|run| run.score)).quantile(0.0);
+    [mean.score, mean.throughput, mean.latency, worst].map(|ratio| Cell::decimals(ratio, 3))
+}
