@@ -36,9 +36,9 @@ impl Score {
 }
 
 /// The geometric mean of some ratios.
-pub fn geometric_mean(ratios: impl ExactSizeIterator<Item = f64>) -> f64 {
-    let count = ratios.len() as f64;
-    (ratios.map(f64::ln).sum::<f64>() / count).exp()
+pub fn geometric_mean(ratios: impl IntoIterator<Item = f64>) -> f64 {
+    let (count, sum) = ratios.into_iter().fold((0.0, 0.0), |(n, sum), x| (n + 1.0, sum + x.ln()));
+    (sum / count).exp()
 }
 
 fn score(world: &World, phase: usize, tally: &Tally) -> Score {

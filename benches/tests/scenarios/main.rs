@@ -1,6 +1,7 @@
 //! Runs the benchmark program at tiny sizes. These check what it reports, never how fast it is.
 
 mod command_line;
+mod control;
 mod runs;
 
 use std::process::{Command, Output};

@@ -33,26 +33,22 @@ pub enum Reason {
     TryingHigher,
     /// Auto is trying a lower threshold.
     TryingLower,
-    /// A trial was too close to call, so auto is measuring its base again.
-    TrialUnclear,
-    /// The higher threshold that auto tried bought too little throughput.
-    HigherDidNotPay {
-        /// The share of the rise that came back as throughput: 1 is all, and 0 none.
-        gain: f64,
+    /// Auto is going to the threshold that it now thinks best, or a step towards it.
+    NearKnee {
+        /// Its estimate of the smallest threshold that gives full throughput.
+        knee: usize,
     },
-    /// The lower threshold that auto tried cost throughput.
-    LowerCostThroughput {
-        /// The share of the fall that was lost in throughput: 1 is all, and 0 none.
-        gain: f64,
+    /// Auto gave up a higher threshold, under which jobs plainly slowed down.
+    HigherWasSlower {
+        /// How many times longer the typical job took.
+        times: f64,
     },
     /// Jobs have begun to end several times more rarely.
     Stalled,
     /// Every recent job failed.
     OnlyFailures,
-    /// Jobs are slowed by others who use the same back end, and auto does not outbid them.
-    GivingWay,
-    /// Giving way did not speed jobs up, so auto takes its threshold back.
-    NotShared,
+    /// A lower threshold did better before. Other instances may be using the same back end.
+    ClimbDidNotPay,
     /// [`Iss::pin`](crate::Iss::pin) was called.
     Pinned,
     /// [`Iss::unpin`](crate::Iss::unpin) was called.
@@ -79,20 +75,15 @@ impl fmt::Display for Reason {
             Self::StartChecked => f.write_str("the check of the starting threshold has ended"),
             Self::TryingHigher => f.write_str("trying a higher threshold"),
             Self::TryingLower => f.write_str("trying a lower threshold"),
-            Self::TrialUnclear => f.write_str("the trial is too close to call; measuring again"),
-            Self::HigherDidNotPay { gain } => {
-                write!(f, "the higher threshold did not pay (gain {gain:.2}, where 1 is in full)")
-            }
-            Self::LowerCostThroughput { gain } => {
-                write!(
-                    f,
-                    "the lower threshold cost throughput (loss {gain:.2}, where 1 is in full)"
-                )
+            Self::NearKnee { knee } => write!(f, "full throughput seems to need about {knee}"),
+            Self::HigherWasSlower { times } => {
+                write!(f, "jobs took {times:.1} times as long at the higher threshold")
             }
             Self::Stalled => f.write_str("throughput collapsed"),
             Self::OnlyFailures => f.write_str("every recent job failed"),
-            Self::GivingWay => f.write_str("giving way to other users of the back end"),
-            Self::NotShared => f.write_str("giving way did not speed jobs up"),
+            Self::ClimbDidNotPay => {
+                f.write_str("a lower threshold did better; the back end may be shared")
+            }
             Self::Pinned => f.write_str("pinned"),
             Self::Unpinned => f.write_str("unpinned"),
             Self::Reconfigured => f.write_str("the settings changed"),

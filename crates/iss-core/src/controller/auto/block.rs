@@ -2,26 +2,46 @@
 
 use super::noise::Noise;
 use super::sums::{Job, Sums};
+use crate::Measurement;
 
+/// A block's jobs: a few, which even equal jobs need to outweigh a stray one,
+const FEWEST_JOBS: f64 = 11.0;
+/// some for each slot, which take no longer than one would,
+const JOBS_PER_SLOT: f64 = 0.65;
+/// and more as sizes vary, to hold the standard error level.
+const JOBS_PER_SPREAD: f64 = 40.0;
+/// Rare slow jobs stretch a block to this many jobs per slot at most: at a low threshold, jobs
+/// take long to gather.
+const MOST_ROUNDS: f64 = 15.0;
+/// Multiplies that while the threshold stays as it is, since there is less to decide.
+const SETTLED: f64 = 1.6;
+/// Jobs per slot that are left out after a change, for they ran mostly under the last threshold.
+const WARM_ROUNDS: f64 = 0.77;
+/// Mixed jobs take longer to settle, because the short ones end first.
+const WARM_PER_SPREAD: f64 = 1.0;
 /// The share of the usual coverage that a block must reach, or slow jobs are still piling up.
-const COVERED: f64 = 0.85;
+const COVERED: f64 = 0.82;
 /// A shorter block would measure the scheduler's time slices, not the back end.
-const SHORTEST_NS: f64 = 2e6;
+const SHORTEST_NS: f64 = 4e6;
 /// After this many times its length a block ends regardless, for its coverage is there to stay.
-const LONGEST: f64 = 30.0;
-/// Jobs that must see a queue for it to be worth trying a higher threshold.
+const LONGEST: f64 = 40.0;
+/// The share of jobs that must see a queue for a higher threshold to be worth trying.
 const PRESSING: f64 = 0.1;
-/// With the number running always above this share of its mean, callers are waiting on their jobs.
-const STEADY: f64 = 0.7;
+/// A number running that varies less than this, against random arrivals, means that a fixed set of
+/// callers is waiting on its jobs,
+const STEADY: f64 = 0.1;
+/// if it stays so for this many blocks.
+const STEADY_BLOCKS: f64 = 2.0;
 
 /// How much of the threshold callers want.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Demand {
     /// Jobs are queueing.
     Pressing,
-    /// No queue, but several always run. They may be thrashing.
+    /// No queue, but the same number always run. They may be thrashing.
     Steady,
-    /// No queue, and the number running comes and goes.
+    /// No queue, and the number running comes and goes. Here long jobs make more run, not the
+    /// other way round, so the block says nothing of the knee.
     Light,
 }
 
@@ -36,22 +56,30 @@ pub(super) struct Block {
     /// Verdicts of `Overloaded` on jobs that this threshold let in.
     pub(super) overloaded: f64,
     pub(super) began_ns: u64,
-    fewest_running: usize,
     warm_up_left: f64,
     length: f64,
+    fewest_jobs: f64,
 }
 
 impl Block {
-    pub(super) fn new(threshold: usize, began_ns: u64, warm_up: f64, length: f64) -> Self {
-        let fewest_running = usize::MAX;
-        Self {
-            threshold,
-            began_ns,
-            fewest_running,
-            warm_up_left: warm_up,
-            length,
-            ..Self::default()
-        }
+    /// A block at `threshold`, which begins as this job ends.
+    pub(super) fn after(ended: &Measurement<'_>, threshold: usize, noise: &Noise) -> Self {
+        let slots = if ended.saw_queue { threshold } else { ended.running.min(threshold) } as f64;
+        let length = FEWEST_JOBS
+            + JOBS_PER_SLOT * slots
+            + (JOBS_PER_SPREAD * noise.spread())
+                .min(MOST_ROUNDS * slots)
+                .max(JOBS_PER_SPREAD * noise.log);
+        let (warm_up_left, length) = if threshold == ended.threshold {
+            (0.0, length * SETTLED)
+        } else {
+            (slots * (WARM_ROUNDS + WARM_PER_SPREAD * noise.spread()), length)
+        };
+        Self { threshold, began_ns: ended.ended_ns, warm_up_left, length, ..Self::default() }
+    }
+
+    pub(super) fn last_at_least(&mut self, jobs: f64) {
+        self.fewest_jobs = jobs;
     }
 
     pub(super) fn add(&mut self, job: &Job) {
@@ -60,7 +88,6 @@ impl Block {
             self.warm_up_left -= f64::from(job.running <= self.threshold);
             self.warming.add(job);
         } else {
-            self.fewest_running = self.fewest_running.min(job.running);
             self.settled.add(job);
         }
     }
@@ -73,12 +100,14 @@ impl Block {
         self.warming.jobs() + self.settled.jobs()
     }
 
-    pub(super) fn is_complete(&self, noise: &Noise) -> bool {
+    pub(super) fn is_complete(&self, usual_coverage: f64) -> bool {
         let jobs = &self.settled;
+        let lasted = || jobs.area >= SHORTEST_NS * jobs.mean_running();
         jobs.successes >= self.length
+            && self.jobs() >= self.fewest_jobs
             && (self.is_overdue()
-                || (jobs.area * jobs.jobs() >= SHORTEST_NS * jobs.running
-                    && jobs.coverage() >= COVERED * noise.coverage))
+                || jobs.are_cheap()
+                || (lasted() && jobs.coverage() >= COVERED * usual_coverage))
     }
 
     pub(super) fn is_overdue(&self) -> bool {
@@ -89,10 +118,13 @@ impl Block {
         self.settled.failures >= self.length && self.settled.successes == 0.0
     }
 
-    pub(super) fn demand(&self) -> Demand {
+    /// The demand, by this block and the `record` that includes it.
+    pub(super) fn demand(&self, record: &Sums) -> Demand {
+        let steady =
+            record.running_dispersion() < STEADY && record.jobs() >= STEADY_BLOCKS * self.length;
         if self.settled.queued_share() >= PRESSING {
             Demand::Pressing
-        } else if self.fewest_running as f64 >= (STEADY * self.settled.mean_running()).max(2.0) {
+        } else if steady && !record.are_cheap() && record.mean_running() >= 2.0 {
             Demand::Steady
         } else {
             Demand::Light

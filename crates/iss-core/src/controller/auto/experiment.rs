@@ -1,70 +1,73 @@
-//! The loop of base blocks and trials.
+//! The loop: run a block, learn from it, choose the next.
 
+use super::belief::Belief;
 use super::block::{Block, Demand};
-use super::guards::Cut;
+use super::choice::{self, Situation};
+use super::guards::Guards;
 use super::noise::Noise;
 use super::opening::Opening;
-use super::rivals::{Advice, Rivals};
-use super::search::{CLEAR_GAIN, Room, Search};
+use super::rivals::Rivals;
 use super::stall::Stall;
 use super::sums::{Job, Sums};
-use super::trial::{Direction, Gain, Trial};
 use crate::{Decision, Measurement, Reason, Verdict};
 
-/// The share of the record that each new block leaves, so that it follows slow change.
-const MEMORY: f64 = 0.85;
-/// After a climb that slowed nothing, this share of the old record still applies.
-const CARRIED: f64 = 0.6;
-/// A cost that moves by more than this at one threshold means that the world has changed,
-const CHANGE: f64 = 0.12;
-/// if it also moves by this many standard errors. The test runs at every block.
-const SURE_OF_CHANGE: f64 = 3.0;
+/// The share of the record that each new block at the same threshold leaves.
+const MEMORY: f64 = 0.7;
+/// Multiplies the number running after a stall. Climbing back costs less than thrashing on.
+const STALL_CUT: f64 = 0.3;
+/// A rise is given up in mid-block if the cost grows by more than the rise itself, and than this,
+const PLAINLY_SLOWER: f64 = 0.32;
+/// by this many standard errors.
+const SURE_OF_SLOWER: f64 = 1.8;
+/// The variance added to a cost whose jobs ran partly under another threshold.
+const UNSETTLED: f64 = 0.03;
 /// The leap after the opening runs this many jobs, long enough for rare slow ones to show.
-const LEAP_JOBS: f64 = 300.0;
-/// The first steps after a cut that a guard or a rival forced.
-const STEP_AFTER_CUT: f64 = 0.15;
+const LEAP_JOBS: f64 = 330.0;
+/// The first jobs to end hold no slow ones, so the pace may truly be this many times theirs.
+const UNSEEN_SLOW_JOBS: f64 = 2.5;
+/// The share of jobs that see a queue when it is a standing one.
+const STANDING: f64 = 0.9;
 
 #[derive(Debug, Default)]
 pub(super) struct Experiment {
-    base: usize,
-    /// The base's recent blocks; `None` until one has ended.
-    record: Option<Sums>,
     block: Block,
-    trial: Option<Trial>,
-    fewest_trial_jobs: f64,
-    search: Search,
+    /// The threshold before this block's.
+    previous: usize,
+    /// The latest complete blocks at one threshold.
+    record: Option<Sums>,
+    belief: Belief,
+    /// The maximum threshold that the belief was made for.
+    maximum: usize,
     noise: Noise,
     stall: Stall,
+    guards: Guards,
     rivals: Rivals,
 }
 
 impl Experiment {
-    /// Whether the threshold or its bounds were moved from outside.
+    /// Whether the threshold or its maximum was moved from outside.
     pub(super) fn was_overruled(&self, ended: &Measurement<'_>) -> bool {
-        let allowed = |threshold| within_bounds(ended, threshold) == threshold;
         ended.threshold != self.block.threshold
-            || !allowed(self.base)
-            || self.trial.is_some_and(|trial| !allowed(trial.threshold))
+            || self.maximum != ended.settings.maximum_threshold()
     }
 
-    /// Whether a block has just ended that found short jobs and no queue.
-    pub(super) fn is_idle_with_jobs_under(&self, time_ns: u64) -> bool {
-        self.block.jobs() == 0.0
-            && self.trial.is_none()
-            && self.record.is_some_and(|record| record.mean_time() < time_ns as f64)
+    /// Whether a block has just ended, and found jobs that are not worth watching.
+    pub(super) fn may_doze(&self) -> bool {
+        self.block.jobs() == 0.0 && self.record.is_some_and(|record| record.are_cheap())
     }
 
-    /// Makes `base` the base, and forgets what was measured at the last.
-    pub(super) fn restart(
+    /// Goes on from a threshold that no block led to.
+    pub(super) fn resume(
         &mut self,
         ended: &Measurement<'_>,
-        base: usize,
-        why: Reason,
+        decision: Decision,
     ) -> Option<Decision> {
-        self.base = within_bounds(ended, base);
-        (self.record, self.trial, self.search) = (None, None, Search::default());
-        self.fewest_trial_jobs = 0.0;
-        self.run(ended, self.base, why)
+        if self.maximum != ended.settings.maximum_threshold() {
+            self.maximum = ended.settings.maximum_threshold();
+            self.belief = Belief::new(self.maximum);
+        }
+        self.record = None;
+        self.run(ended, Some(decision))
     }
 
     /// Goes on from the opening, at the `threshold` that it found.
@@ -74,14 +77,19 @@ impl Experiment {
         opening: &Opening,
         threshold: usize,
     ) -> Option<Decision> {
-        let threshold = within_bounds(ended, threshold);
-        if threshold <= opening.start {
-            return self.restart(ended, threshold, Reason::StartChecked);
+        for (running, cost) in opening.costs(ended.threshold) {
+            self.belief.hear((running as f64).ln(), [Some(cost), None], 0.0);
         }
         self.noise.learn_sizes(&opening.crowd);
-        (self.base, self.record) = (opening.start, Some(opening.crowd));
-        (self.trial, self.fewest_trial_jobs) = (Some(Trial::new(threshold, self.base)), LEAP_JOBS);
-        self.run(ended, threshold, Reason::StartChecked)
+        let decision = self.run(ended, Some(Decision { threshold, reason: Reason::StartChecked }));
+        self.previous = self.block.threshold.min(opening.start);
+        if self.block.threshold > opening.start {
+            let mut crowd = opening.crowd;
+            crowd.area *= UNSEEN_SLOW_JOBS;
+            self.record = Some(crowd);
+            self.block.last_at_least(LEAP_JOBS);
+        }
+        decision
     }
 
     pub(super) fn observe(&mut self, ended: &Measurement<'_>, job: &Job) -> Option<Decision> {
@@ -89,147 +97,100 @@ impl Experiment {
         if ended.verdict == Verdict::Overloaded && ended.started_ns >= self.block.began_ns {
             self.block.overloaded += 1.0;
         }
-        let on_trial = self.block.threshold != self.base;
-        if on_trial {
-            self.trial.as_mut()?.jobs += 1.0;
-        }
-        let complete = self.block.is_complete(&self.noise);
-        if let Some(cut) = self.guard(ended, job, complete) {
-            return self.cut(ended, cut);
-        }
-        match (on_trial, complete) {
-            (true, _) => self.during_trial(ended, complete),
-            (false, true) => self.after_base_block(ended),
-            (false, false) => None,
-        }
-    }
-
-    fn guard(&mut self, ended: &Measurement<'_>, job: &Job, complete: bool) -> Option<Cut> {
-        // While a surplus drains, or most slots are free, the threshold is not to blame.
-        let to_blame = (ended.threshold / 2 + 1..=ended.threshold).contains(&ended.running);
-        if let Some(record) = &self.record
-            && to_blame
-            && self.stall.is_shown_by(job, record, &self.noise)
-        {
-            return Some(Cut::for_stall(ended));
-        }
-        Cut::for_verdicts(&self.block)
-            .or_else(|| complete.then(|| Cut::for_time(ended, &self.block.settled))?)
-    }
-
-    fn cut(&mut self, ended: &Measurement<'_>, cut: Cut) -> Option<Decision> {
-        if self.block.threshold > self.base {
-            self.search.lost(&self.trial.take()?, Gain::RUINOUS);
-            return self.run(ended, self.base, cut.reason);
-        }
-        let decision = self.restart(ended, cut.threshold, cut.reason);
-        if cut.reason != Reason::Stalled {
-            self.search = Search::after_change(STEP_AFTER_CUT);
-        }
-        decision
-    }
-
-    fn during_trial(&mut self, ended: &Measurement<'_>, complete: bool) -> Option<Decision> {
-        let (trial, record) = (self.trial.as_mut()?, self.record.as_ref()?);
-        if !complete || trial.jobs < self.fewest_trial_jobs {
-            let gain = trial.early_loss(&self.block.all(), record, &self.noise)?;
-            return self.conclude(ended, gain);
-        }
-        self.noise.learn_block(&self.block);
-        trial.add(&self.block.settled);
-        match trial.judge(record, &self.noise, self.search.most_blocks()) {
-            Some(gain) => self.conclude(ended, gain),
-            None if trial.sums.successes > record.successes => {
-                self.run(ended, self.base, Reason::TrialUnclear)
-            }
-            None => self.run(ended, ended.threshold, Reason::TrialUnclear),
-        }
-    }
-
-    fn conclude(&mut self, ended: &Measurement<'_>, gain: Gain) -> Option<Decision> {
-        let trial = self.trial.take()?;
-        self.fewest_trial_jobs = 0.0;
-        self.noise.learn_gain(trial.direction(), gain);
-        if trial.direction() == Direction::Up {
-            self.rivals.note_upward_gain(gain.value);
-        }
-        if gain.favours != trial.direction() {
-            self.search.lost(&trial, gain);
-            let reason = match gain.favours {
-                Direction::Up => Reason::LowerCostThroughput { gain: gain.value },
-                Direction::Down => Reason::HigherDidNotPay { gain: gain.value },
-            };
-            return self.run(ended, self.base, reason);
-        }
-        self.search.won(&trial, gain);
-        let carried = if gain.value > CLEAR_GAIN { CARRIED } else { 0.0 };
-        (self.base, self.record) =
-            (trial.threshold, Some(self.record?.blend(carried, &trial.sums)));
-        self.choose_next(ended)
-    }
-
-    fn after_base_block(&mut self, ended: &Measurement<'_>) -> Option<Decision> {
-        let block = self.block.settled;
-        self.search.rest(block.jobs());
-        if let Some(record) = &self.record {
-            let spread = self.noise.log.max(record.log_variance());
-            let (now, then) = (block.typical_cost(spread), record.typical_cost(spread));
-            let (gap, variance) = (now.value - then.value, now.variance + then.variance);
-            let limit = CHANGE + SURE_OF_CHANGE * (variance + self.noise.drift()).sqrt();
-            self.noise.learn_drift(gap, variance);
-            if gap.abs() > limit {
-                // This block straddles the change, so the new record starts with the next.
-                (self.record, self.trial, self.search) = (None, None, Search::after_change(gap));
-                return self.run(ended, self.base, Reason::TrialUnclear);
-            }
-        }
-        self.noise.learn_block(&self.block);
-        self.record = Some(self.record.unwrap_or_default().blend(MEMORY, &block));
-        self.choose_next(ended)
-    }
-
-    fn choose_next(&mut self, ended: &Measurement<'_>) -> Option<Decision> {
-        let (base, demand) = (self.base, self.block.demand());
-        let mut advice = Advice::Hold;
-        if demand == Demand::Pressing {
-            let mut cost = self.block.settled.typical_cost(self.noise.log);
-            cost.variance += self.noise.drift();
-            advice = self.rivals.advise(base, cost);
-        }
-        let highest = match advice {
-            Advice::Search => ended.settings.maximum_threshold(),
-            Advice::Hold => base,
-            Advice::Return(threshold) => return self.restart(ended, threshold, Reason::NotShared),
-            Advice::GiveWay(threshold) => {
-                return self.cut(ended, Cut { threshold, reason: Reason::GivingWay });
-            }
+        let decision = if let Some(cut) = self.guards.check_verdicts(&self.block) {
+            self.record = None;
+            Some(cut)
+        } else if self.block.is_complete(self.noise.coverage) {
+            self.end_block(ended)
+        } else {
+            Some(self.check_stall(job).or_else(|| self.check_rise())?)
         };
-        let in_use = (self.block.settled.mean_running().round() as usize).min(base);
-        let lowest =
-            if demand == Demand::Light { base } else { ended.settings.minimum_threshold() };
-        let unfinished = self.trial.filter(|trial| (lowest..=highest).contains(&trial.threshold));
-        let room = Room { lowest, in_use, base, highest };
-        self.trial = unfinished.or_else(|| self.search.next(room, &self.noise));
-        let threshold = self.trial.map_or(base, |trial| trial.threshold);
-        let reason = if threshold > base { Reason::TryingHigher } else { Reason::TryingLower };
-        self.run(ended, threshold, reason)
+        self.run(ended, decision)
     }
 
-    /// Starts a block at `threshold`.
-    fn run(
+    fn check_stall(&mut self, job: &Job) -> Option<Decision> {
+        if !self.stall.is_shown_by(job, self.block.threshold, self.record.as_ref()?, &self.noise) {
+            return None;
+        }
+        self.record = None;
+        let slots = (job.running as f64).ln();
+        let threshold = if self.block.threshold > self.previous {
+            self.belief.doubt_from(slots);
+            self.previous
+        } else {
+            self.belief.collapse(slots);
+            (job.running as f64 * STALL_CUT) as usize
+        };
+        Some(Decision { threshold, reason: Reason::Stalled })
+    }
+
+    /// Gives up a rise that has met a cliff. The first jobs flatter a rise, so none wins early.
+    fn check_rise(&mut self) -> Option<Decision> {
+        let record = self.record.filter(|_| self.block.threshold > self.previous)?;
+        let jobs = Some(self.block.all()).filter(|jobs| jobs.successes >= 4.0)?;
+        let (now, then) = (jobs.typical_cost(self.noise.log), record.typical_cost(self.noise.log));
+        let error = (now.variance + then.variance + self.noise.drift()).sqrt();
+        let rise = (self.block.threshold as f64 / self.previous as f64).ln();
+        if now.value - then.value <= rise.max(PLAINLY_SLOWER) + SURE_OF_SLOWER * error {
+            return None;
+        }
+        let cost = now.widened(UNSETTLED + self.noise.drift());
+        self.belief.hear(jobs.mean_running().ln(), [Some(cost), None], 0.0);
+        self.record = None;
+        let reason = Reason::HigherWasSlower { times: (now.value - then.value).exp() };
+        Some(Decision { threshold: self.previous, reason })
+    }
+
+    fn end_block(&mut self, ended: &Measurement<'_>) -> Option<Decision> {
+        let jobs = self.block.settled;
+        if self.noise.is_surprised_by(&jobs) {
+            // What came before lacked the slow jobs, and would make every threshold look worse.
+            self.belief.forget_levels();
+            self.rivals = Rivals::default();
+        }
+        let earlier = self.record.filter(|_| self.previous == self.block.threshold);
+        self.noise.learn(&self.block, earlier.as_ref());
+        let record = *self.record.insert(earlier.unwrap_or_default().blend(MEMORY, &jobs));
+        let demand = self.block.demand(&record);
+        if demand != Demand::Light {
+            let costs = self.noise.costs(&jobs).map(Some);
+            self.belief.hear(jobs.mean_running().ln(), costs, self.noise.wander());
+            self.noise.bypass = self.belief.chance_of_bypass();
+        }
+        self.guards.check_time(ended, &jobs).or_else(|| self.choose(ended, &record, demand))
+    }
+
+    fn choose(
         &mut self,
         ended: &Measurement<'_>,
-        threshold: usize,
-        reason: Reason,
+        record: &Sums,
+        demand: Demand,
     ) -> Option<Decision> {
-        let moved = threshold != ended.threshold;
-        let slots = if ended.saw_queue { threshold } else { ended.running.min(threshold) };
-        let warm_up = if moved { self.noise.warm_up(slots) } else { 0.0 };
-        self.block = Block::new(threshold, ended.ended_ns, warm_up, self.noise.block_length(slots));
-        moved.then_some(Decision { threshold, reason })
+        let (jobs, threshold) = (&self.block.settled, ended.threshold as f64);
+        let ceiling = self.guards.lift_ceiling().min(self.maximum as f64);
+        // With no queue a higher threshold would go untested, so there is never a rise.
+        let (wanted, highest) = match demand {
+            Demand::Pressing => (f64::INFINITY, ceiling),
+            Demand::Steady => (jobs.mean_running().round(), threshold),
+            Demand::Light => return None,
+        };
+        let lowest = ended.settings.minimum_threshold() as f64;
+        let (error, deviation) = (self.noise.error(jobs), self.noise.spread().sqrt());
+        let now = Situation { threshold, wanted, lowest, highest, error, deviation };
+        let chosen = choice::next(&self.belief, now);
+        if jobs.queued_share() < STANDING {
+            return Some(chosen);
+        }
+        let reviewed = self.rivals.review(chosen, record, &self.noise);
+        Some(Decision { threshold: reviewed.threshold.min(highest as usize), ..reviewed })
     }
-}
 
-fn within_bounds(ended: &Measurement<'_>, threshold: usize) -> usize {
-    threshold.min(ended.settings.maximum_threshold()).max(ended.settings.minimum_threshold())
+    /// Starts the next block, at the same threshold if there is no `decision`.
+    fn run(&mut self, ended: &Measurement<'_>, decision: Option<Decision>) -> Option<Decision> {
+        let wanted = decision.map_or(ended.threshold, |decision| decision.threshold);
+        let threshold = wanted.min(self.maximum).max(ended.settings.minimum_threshold());
+        self.previous = ended.threshold;
+        self.block = Block::after(ended, threshold, &self.noise);
+        (threshold != ended.threshold).then_some(Decision { threshold, ..decision? })
+    }
 }

@@ -1,13 +1,11 @@
-//! Reasons to lower the threshold now, without waiting for a trial.
+//! Limits that the back end or the user sets, which hold wherever the knee is.
 
 use std::time::Duration;
 
 use super::block::Block;
 use super::sums::Sums;
-use crate::{Measurement, Reason};
+use crate::{Decision, Measurement, Reason};
 
-/// Multiplies the number running after a stall. Climbing back costs less than thrashing on.
-const STALL_CUT: f64 = 0.25;
 /// Multiplies the threshold when every job fails.
 const FAILURE_CUT: f64 = 0.5;
 /// Multiplies the threshold when the back end reports overload.
@@ -18,37 +16,50 @@ const FEWEST_OVERLOADED: f64 = 2.0;
 const OVERLOADED_SHARE: f64 = 0.02;
 /// The deepest single cut for a mean above the maximum, since jobs may be slow on their own.
 const DEEPEST_TIME_CUT: f64 = 0.5;
+/// After a cut the ceiling lifts by this at the first block, twice this at the second, and so on:
+/// slowly while the cause may last, and quickly once it has gone.
+const LIFT: f64 = 0.002;
 
-/// A lower threshold, and why.
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Cut {
-    pub(super) threshold: usize,
-    pub(super) reason: Reason,
+#[derive(Debug)]
+pub(super) struct Guards {
+    ceiling: f64,
+    lift: f64,
 }
 
-impl Cut {
-    fn new(from: usize, share: f64, reason: Reason) -> Self {
-        Self { threshold: (from as f64 * share) as usize, reason }
+impl Default for Guards {
+    fn default() -> Self {
+        Self { ceiling: f64::INFINITY, lift: 0.0 }
     }
+}
 
-    pub(super) fn for_stall(ended: &Measurement<'_>) -> Self {
-        Self::new(ended.running, STALL_CUT, Reason::Stalled)
-    }
-
-    pub(super) fn for_verdicts(block: &Block) -> Option<Self> {
+impl Guards {
+    /// A cut for the verdicts in a block so far.
+    pub(super) fn check_verdicts(&mut self, block: &Block) -> Option<Decision> {
         if block.overloaded >= FEWEST_OVERLOADED.max(OVERLOADED_SHARE * block.jobs()) {
-            Some(Self::new(block.threshold, OVERLOAD_CUT, Reason::Overloaded))
+            Some(self.cut(block.threshold, OVERLOAD_CUT, Reason::Overloaded))
         } else {
-            block
-                .only_fails()
-                .then(|| Self::new(block.threshold, FAILURE_CUT, Reason::OnlyFailures))
+            block.only_fails().then(|| self.cut(block.threshold, FAILURE_CUT, Reason::OnlyFailures))
         }
     }
 
-    pub(super) fn for_time(ended: &Measurement<'_>, jobs: &Sums) -> Option<Self> {
+    /// A cut for the times of a whole block's `jobs`.
+    pub(super) fn check_time(&mut self, ended: &Measurement<'_>, jobs: &Sums) -> Option<Decision> {
         let mean = Duration::from_nanos(jobs.mean_time() as u64);
         let maximum = ended.settings.maximum_execution_time().filter(|&most| mean > most)?;
         let share = maximum.div_duration_f64(mean).max(DEEPEST_TIME_CUT);
-        Some(Self::new(ended.threshold, share, Reason::MeanAboveMaximum { mean, maximum }))
+        Some(self.cut(ended.threshold, share, Reason::MeanAboveMaximum { mean, maximum }))
+    }
+
+    /// The highest threshold for the next block, after one that needed no cut.
+    pub(super) fn lift_ceiling(&mut self) -> f64 {
+        self.lift += LIFT;
+        self.ceiling *= 1.0 + self.lift;
+        self.ceiling.floor()
+    }
+
+    fn cut(&mut self, from: usize, share: f64, reason: Reason) -> Decision {
+        let threshold = (from as f64 * share) as usize;
+        *self = Self { ceiling: threshold.max(1) as f64 + 0.5, lift: 0.0 };
+        Decision { threshold, reason }
     }
 }

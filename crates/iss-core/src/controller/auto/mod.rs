@@ -1,31 +1,34 @@
 //! The auto policy: find the knee by experiment, and follow it.
 //!
-//! It holds a *base* threshold and measures it in [`block`]s, which add up to its *record*. Now
-//! and then the [`search`] picks another threshold for a [`trial`] against that record. The
-//! [`guards`] act at once when waiting for a trial would be too dear. This file only takes jobs in.
+//! Jobs add up into [`block`]s, each run at one threshold. Every block moves the [`belief`] about
+//! where the knee is, and the [`choice`] of the next threshold follows from that. The [`opening`],
+//! the [`stall`] test, the [`guards`] and the check for [`rivals`] overrule it. This file only takes
+//! jobs in; [`experiment`] is the loop.
 
+mod belief;
 mod block;
+mod choice;
+mod estimate;
 mod experiment;
 mod guards;
 mod noise;
 mod opening;
 mod rivals;
-mod search;
+mod shape;
 mod stall;
 mod sums;
-mod trial;
+#[cfg(test)]
+mod tests;
 
 use experiment::Experiment;
 use opening::Opening;
-use sums::Job;
+use sums::{Job, SHORT_JOB_NS};
 
 use super::{Controller, Decision, Measurement, Reason};
 use crate::Verdict;
 
-/// Jobs shorter than this are cheap enough for measuring them to show in their cost.
-const SHORT_JOB_NS: u64 = 50_000;
 /// How many short jobs to pass over between blocks, while there is no queue.
-const DOZE: u32 = 4096;
+const DOZE: u32 = 8192;
 
 #[derive(Debug, Default)]
 pub(crate) struct Auto {
@@ -68,18 +71,19 @@ impl Auto {
             let experiment = self.experiment.insert(Experiment::default());
             self.opening = Opening::after(ended, &job);
             let threshold = self.opening.as_ref().map_or(ended.threshold, Opening::threshold);
-            return experiment.restart(ended, threshold, Reason::CheckingStart);
+            return experiment.resume(ended, Decision { threshold, reason: Reason::CheckingStart });
         };
         if experiment.was_overruled(ended) {
             self.opening = None;
-            return experiment.restart(ended, ended.threshold, Reason::Reconfigured);
+            let decision = Decision { threshold: ended.threshold, reason: Reason::Reconfigured };
+            return experiment.resume(ended, decision);
         }
         if let Some(opening) = &mut self.opening {
             let threshold = opening.add(ended.started_ns, &job)?;
             return experiment.begin(ended, &self.opening.take()?, threshold);
         }
         let decision = experiment.observe(ended, &job);
-        self.dozing = if experiment.is_idle_with_jobs_under(SHORT_JOB_NS) { DOZE } else { 0 };
+        self.dozing = if experiment.may_doze() { DOZE } else { 0 };
         decision
     }
 }

@@ -1,35 +1,29 @@
 //! What auto has learnt about its own measurements: how much they vary, and what they miss.
 
 use super::block::Block;
+use super::estimate::Estimate;
 use super::sums::Sums;
-use super::trial::{Direction, Gain};
 
 /// The weight of the latest block. A few blocks are enough to learn a new mix of jobs.
 const SIZE_RATE: f64 = 0.25;
 /// Drift shows only once a block, so it takes more blocks to learn.
-const DRIFT_RATE: f64 = 0.1;
+const DRIFT_RATE: f64 = 0.11;
 /// The most that one gap counts for: one real change must not pass for lasting drift.
-const LARGEST_DRIFT: f64 = 0.3;
+const LARGEST_DRIFT: f64 = 0.29;
+/// The share of the drift that lasts into later blocks.
+const LASTING_DRIFT: f64 = 0.01;
 /// The variance assumed before any is seen: that of moderately mixed jobs.
 const FIRST_VARIANCE: f64 = 0.3;
 /// Caps the relative variance, so that one pause of the machine cannot stretch blocks for long.
 const MOST_VARIANCE: f64 = 20.0;
-/// A block's jobs: a few that even equal jobs need to outweigh a stray one,
-const FEWEST_JOBS: f64 = 12.0;
-/// some for each slot, which take no longer than one would,
-const JOBS_PER_SLOT: f64 = 0.7;
-/// and more as sizes vary, to hold the standard error level.
-const JOBS_PER_VARIANCE: f64 = 25.0;
-/// Slow jobs need more still, while they are the only ones that show the load.
-const JOBS_PER_SPREAD: f64 = 10.0;
-/// Jobs per slot that ran mostly under the previous threshold.
-const WARM_ROUNDS: f64 = 0.8;
-/// Mixed jobs take longer to settle, because the short ones end first.
-const WARM_PER_SPREAD: f64 = 0.4;
-/// A typical gain under this shows that typical jobs do feel the load.
-const FELT: f64 = 0.55;
-/// The share of a trial's bias that is expected again, at the next threshold.
-const BIAS_KEPT: f64 = 0.8;
+/// A relative variance this far above twice any before shows a new kind of slow job.
+const NEW_KIND: f64 = 2.0;
+/// The share of the relative variance that is left in the slow jobs' excess.
+const EXCESS_SHARE: f64 = 0.7;
+/// The error of a count of ends, in jobs per slot: equal jobs end in bunches.
+const BUNCHING: f64 = 0.32;
+/// A chance of bypass under this lets blocks be as short as typical jobs allow.
+const NO_BYPASS: f64 = 0.11;
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Noise {
@@ -37,29 +31,24 @@ pub(super) struct Noise {
     pub(super) log: f64,
     /// The variance of t among jobs, over its squared mean.
     pub(super) relative: f64,
-    /// By how much typical jobs have lately overstated the gain.
-    pub(super) bias: f64,
     /// The coverage that lasts: under 1 when ignored or endless jobs hold slots.
     pub(super) coverage: f64,
+    /// The chance that only slow jobs show the load.
+    pub(super) bypass: f64,
+    most_relative: f64,
     drift: f64,
-    typical_jobs_feel_load: bool,
 }
 
 impl Default for Noise {
     fn default() -> Self {
-        Self {
-            log: FIRST_VARIANCE,
-            relative: FIRST_VARIANCE,
-            bias: 0.0,
-            coverage: 1.0,
-            drift: 0.0,
-            typical_jobs_feel_load: false,
-        }
+        let (log, relative) = (FIRST_VARIANCE, FIRST_VARIANCE);
+        Self { log, relative, coverage: 1.0, bypass: 1.0, most_relative: 0.0, drift: 0.0 }
     }
 }
 
 impl Noise {
-    pub(super) fn learn_block(&mut self, block: &Block) {
+    /// Learns from a complete block, and the `earlier` ones if they ran at the same threshold.
+    pub(super) fn learn(&mut self, block: &Block, earlier: Option<&Sums>) {
         self.learn_sizes(&block.settled);
         let coverage = block.settled.coverage().min(1.0);
         if block.is_overdue() {
@@ -67,23 +56,25 @@ impl Noise {
         } else if coverage > self.coverage {
             self.coverage += SIZE_RATE * (coverage - self.coverage);
         }
+        if let Some(earlier) = earlier {
+            let (now, then) =
+                (block.settled.typical_cost(self.log), earlier.typical_cost(self.log));
+            let unexplained = (now.value - then.value).powi(2) - now.variance - then.variance;
+            self.drift +=
+                DRIFT_RATE * (unexplained.min(LARGEST_DRIFT * LARGEST_DRIFT) - self.drift);
+        }
     }
 
-    pub(super) fn learn_sizes(&mut self, block: &Sums) {
-        self.log += SIZE_RATE * (block.log_variance() - self.log);
-        self.relative += SIZE_RATE * (block.relative_variance().min(MOST_VARIANCE) - self.relative);
+    pub(super) fn learn_sizes(&mut self, jobs: &Sums) {
+        let relative = jobs.relative_variance().min(MOST_VARIANCE);
+        self.log += SIZE_RATE * (jobs.log_variance() - self.log);
+        self.relative += SIZE_RATE * (relative - self.relative);
+        self.most_relative = self.most_relative.max(relative);
     }
 
-    /// Learns from the `gap` between two costs at one threshold, of which sizes explain `variance`.
-    pub(super) fn learn_drift(&mut self, gap: f64, variance: f64) {
-        let excess = (gap * gap - variance).min(LARGEST_DRIFT * LARGEST_DRIFT);
-        self.drift += DRIFT_RATE * (excess - self.drift);
-    }
-
-    pub(super) fn learn_gain(&mut self, direction: Direction, gain: Gain) {
-        self.bias = (BIAS_KEPT * (gain.typical - gain.value)).clamp(0.0, 1.0);
-        self.typical_jobs_feel_load =
-            gain.typical < FELT || (self.typical_jobs_feel_load && direction == Direction::Down);
+    /// Whether these jobs include slow ones of a kind not seen before.
+    pub(super) fn is_surprised_by(&self, jobs: &Sums) -> bool {
+        jobs.relative_variance().min(MOST_VARIANCE) > 2.0 * self.most_relative + NEW_KIND
     }
 
     /// The variance of a block's cost beyond what its jobs' sizes explain.
@@ -91,19 +82,28 @@ impl Noise {
         self.drift.max(0.0)
     }
 
-    /// The variance, per job, of the measure that trials now depend on.
+    pub(super) fn wander(&self) -> f64 {
+        LASTING_DRIFT * self.drift()
+    }
+
+    /// The variance, per job, of the cost that the choice now depends on.
     pub(super) fn spread(&self) -> f64 {
-        if self.typical_jobs_feel_load { self.log } else { self.relative.max(self.log) }
+        if self.bypass < NO_BYPASS { self.log } else { self.relative.max(self.log) }
     }
 
-    /// How many jobs must end before those that end are typical of a new threshold.
-    pub(super) fn warm_up(&self, slots: usize) -> f64 {
-        slots as f64 * (WARM_ROUNDS + WARM_PER_SPREAD * self.spread())
+    /// A block's two costs. The typical job's is precise, and may miss the load altogether. What
+    /// the pace adds to that is rough, and misses nothing.
+    pub(super) fn costs(&self, jobs: &Sums) -> [Estimate; 2] {
+        let relative = self.relative.max(jobs.relative_variance().min(MOST_VARIANCE));
+        let bunching = BUNCHING * jobs.mean_running() / jobs.jobs();
+        let variance = EXCESS_SHARE * relative / jobs.successes + bunching * bunching;
+        let excess = Estimate { value: jobs.pace().ln() - jobs.mean_log(), variance };
+        [jobs.typical_cost(self.log).widened(self.drift()), excess]
     }
 
-    /// How many jobs make a block.
-    pub(super) fn block_length(&self, slots: usize) -> f64 {
-        let for_sizes = JOBS_PER_VARIANCE * self.log + JOBS_PER_SPREAD * self.spread();
-        FEWEST_JOBS + JOBS_PER_SLOT * slots as f64 + for_sizes
+    /// The standard error of what a block says of the load.
+    pub(super) fn error(&self, jobs: &Sums) -> f64 {
+        let [typical, excess] = self.costs(jobs);
+        (typical.variance + self.bypass * excess.variance).sqrt()
     }
 }

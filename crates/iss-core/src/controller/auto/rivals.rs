@@ -1,129 +1,106 @@
-//! Sharing a back end with other instances.
+//! Not outbidding other instances on the same back end.
 //!
-//! On a shared back end a higher threshold always seems to pay, because it takes slots from the
-//! others, and they answer in kind. The sign is that trials keep paying although jobs have become
-//! far slower than they once were, which cannot happen to an instance that is alone. All the
-//! instances see that sign together, so all back off. If jobs then speed up again, the back end is
-//! shared, and for a while each keeps its time under a ceiling instead of outbidding the rest.
+//! There a higher threshold always seems to pay, because it takes slots from the others, until they
+//! answer in kind. Each step looks good and the whole climb buys nothing. So the climb as a whole
+//! must pay too, against every earlier block that is still worth remembering.
 
-use super::sums::Estimate;
+use super::noise::Noise;
+use super::sums::Sums;
+use crate::{Decision, Reason};
 
-/// The slowdown, as a log, beyond which a higher threshold should no longer pay.
-const SUSPICIOUS: f64 = 0.5;
-/// The recent gain from going up that still counts as paying.
-const PAYING: f64 = 0.55;
-/// The weight of the latest upward trial in that.
-const GAIN_RATE: f64 = 0.4;
-/// Standard errors added to a cost before it counts as the best, since the lowest of many is lucky.
-const LUCK: f64 = 1.5;
-/// Standard errors by which a slowdown must pass a limit.
+/// The slope of cost against slots that a whole climb may have. A lone instance's stays under it.
+const STEEPEST_CLIMB: f64 = 0.42;
+/// The knee of a smooth curve lies a little over that line.
+const MARGIN: f64 = 0.12;
+/// Standard errors added to a remembered cost, since the lowest of many is lucky.
+const LUCK: f64 = 1.3;
+/// Standard errors by which the present cost must be over the line.
 const SURE: f64 = 1.0;
-/// Multiplies the threshold at each block while backing off.
-const BACK_OFF: f64 = 0.6;
-/// The fall in cost that shows that backing off is working.
-const PROGRESS: f64 = 0.15;
-/// Blocks without such a fall that end it. The others need time to follow.
-const TRIES: f64 = 3.0;
-/// The slowdown allowed on a shared back end.
-const CEILING: f64 = 0.25;
-/// Multiplies the threshold at each block above the ceiling.
-const GIVE_WAY: f64 = 0.8;
-/// Blocks in a row above the ceiling that show that the others do not give way, or jobs have grown.
-const STUBBORN: f64 = 12.0;
-/// Blocks under the ceiling after which the others may have gone.
-const TRUCE: f64 = 300.0;
-/// The slowdown under which a higher threshold may be tried on a shared back end.
-const ROOM: f64 = 0.12;
 
-/// What to do about the others.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Advice {
-    /// Search as if alone.
-    Search,
-    /// Go no higher.
-    Hold,
-    /// Fall to this threshold.
-    GiveWay(usize),
-    /// Giving way did not help: go back to this threshold.
-    Return(usize),
-}
+/// How many steps back to take for each step of cost over the line.
+const BACK: f64 = 2.0;
+/// And how far under the remembered threshold: the others may need the room.
+const YIELD: f64 = 0.5;
+/// No further than this, so that one who never gives way cannot starve the instance.
+const MOST_YIELD: f64 = 0.25;
+/// What a remembered cost gains at each block, for jobs may have grown for good.
+const FADE: f64 = 0.0002;
+/// A cost that has risen by this much with no more slots means new jobs, not new rivals.
+const NEW_JOBS: f64 = 1.5;
+/// Jobs that have grown look just like rivals. So after this many blocks held back, an audit
+/// doubles the threshold for one block,
+const AUDIT_EVERY: f64 = 30.0;
+/// and may keep it if the slope is under this: the instance is alone, or has a tiny share.
+const FREE: f64 = 0.12;
+/// What is left of that at each block, or lucky audits would add up.
+const GRANT_KEPT: f64 = 0.995;
+/// Slots this close count as the same, which bounds the memory.
+const SAME_SLOTS: f64 = 0.02;
 
-#[derive(Clone, Copy, Debug, Default)]
-enum State {
-    #[default]
-    Alone,
-    BackingOff {
-        from: usize,
-        first_cost: f64,
-        cost: f64,
-        tries: f64,
-    },
-    Sharing {
-        blocks_left: f64,
-        blocks_above: f64,
-    },
+#[derive(Clone, Copy, Debug)]
+struct Point {
+    slots: f64,
+    cost: f64,
+    jobs: f64,
 }
 
 #[derive(Debug, Default)]
 pub(super) struct Rivals {
-    state: State,
-    /// The lowest cost seen.
-    best: Option<f64>,
-    upward_gain: f64,
+    /// Those that no other beats with as many slots at a lower cost.
+    points: Vec<Point>,
+    /// Blocks held back since the last audit.
+    held_back: f64,
+    /// The block before an audit that is running.
+    audited: Option<Point>,
+    /// The slots that an audit showed to be free, which are never held back.
+    granted: f64,
 }
 
 impl Rivals {
-    pub(super) fn note_upward_gain(&mut self, gain: f64) {
-        self.upward_gain += GAIN_RATE * (gain.clamp(-0.5, 1.5) - self.upward_gain);
+    /// Hears the latest `record` under a standing queue, and holds back what was `chosen` to follow
+    /// if the climb so far has not paid.
+    pub(super) fn review(&mut self, chosen: Decision, record: &Sums, noise: &Noise) -> Decision {
+        let cost = record.typical_cost(noise.log).value;
+        let here = Point { slots: record.mean_running().ln(), cost, jobs: record.successes };
+        if let Some(before) = self.audited.take() {
+            let error = (noise.log / here.jobs + noise.log / before.jobs).sqrt();
+            if cost - before.cost + SURE * error < FREE * (here.slots - before.slots) {
+                (self.granted, self.held_back) = (here.slots.exp(), AUDIT_EVERY);
+            }
+        }
+        self.granted *= GRANT_KEPT;
+        let limit = self.limit(here, noise).map(|limit| limit.max(self.granted.round() as usize));
+        let Some(limit) = limit.filter(|&limit| limit < chosen.threshold) else {
+            return chosen;
+        };
+        self.held_back += 1.0;
+        if self.held_back < AUDIT_EVERY {
+            return Decision { threshold: limit, reason: Reason::ClimbDidNotPay };
+        }
+        (self.held_back, self.audited) = (0.0, Some(here));
+        Decision { threshold: 2 * here.slots.exp().round() as usize, reason: Reason::TryingHigher }
     }
 
-    /// Hears the cost at `base`, after a block with a queue.
-    pub(super) fn advise(&mut self, base: usize, cost: Estimate) -> Advice {
-        let error = cost.variance.sqrt();
-        let best = self.best.unwrap_or(f64::INFINITY).min(cost.value + LUCK * error);
-        self.best = Some(best);
-        let slowdown = cost.value - SURE * error - best;
-        let cut = |share: f64| Advice::GiveWay((base as f64 * share) as usize);
-        let truce = |blocks_above| State::Sharing { blocks_left: TRUCE, blocks_above };
-        let (state, advice) = match self.state {
-            State::Alone if slowdown > SUSPICIOUS && self.upward_gain > PAYING => {
-                let cost = cost.value;
-                (
-                    State::BackingOff { from: base, first_cost: cost, cost, tries: 0.0 },
-                    cut(BACK_OFF),
-                )
-            }
-            State::Alone => (State::Alone, Advice::Search),
-            State::BackingOff { from, first_cost, cost: before, tries } => {
-                let helped = cost.value + error < before - PROGRESS;
-                let (cost, tries) = if helped { (cost.value, 0.0) } else { (before, tries + 1.0) };
-                if tries >= 1.0 && slowdown < ROOM && cost < first_cost {
-                    (truce(0.0), Advice::Hold)
-                } else if tries < TRIES {
-                    (State::BackingOff { from, first_cost, cost, tries }, cut(BACK_OFF))
-                } else if cost < first_cost {
-                    (truce(0.0), Advice::Hold)
-                } else {
-                    *self = Self::default();
-                    (State::Alone, Advice::Return(from))
-                }
-            }
-            State::Sharing { blocks_above, .. } if blocks_above >= STUBBORN => {
-                *self = Self::default();
-                (State::Alone, Advice::Search)
-            }
-            State::Sharing { blocks_above, .. } if slowdown > CEILING => {
-                (truce(blocks_above + 1.0), cut(GIVE_WAY))
-            }
-            State::Sharing { blocks_left, .. } if blocks_left <= 0.0 => {
-                (State::Alone, Advice::Search)
-            }
-            State::Sharing { blocks_left, .. } => (
-                State::Sharing { blocks_left: blocks_left - 1.0, blocks_above: 0.0 },
-                if slowdown > ROOM { Advice::Hold } else { Advice::Search },
-            ),
-        };
-        self.state = state;
-        advice
+    fn limit(&mut self, here: Point, noise: &Noise) -> Option<usize> {
+        let error = |point: &Point| (noise.log / point.jobs + noise.drift()).sqrt();
+        let at_most = |point: &Point| point.cost + LUCK * error(point);
+        let as_high = |a: &Point, b: &Point| a.slots >= b.slots - SAME_SLOTS;
+        let beats = |a: &Point, b: &Point| as_high(a, b) && at_most(a) <= at_most(b);
+        let rise = |point: &Point| here.cost - SURE * error(&here) - at_most(point);
+
+        self.points.iter_mut().for_each(|point| point.cost += FADE);
+        if self.points.iter().any(|point| as_high(point, &here) && rise(point) > NEW_JOBS) {
+            self.points.clear();
+        }
+        if !self.points.iter().any(|point| beats(point, &here)) {
+            self.points.retain(|point| !beats(&here, point));
+            self.points.push(here);
+        }
+
+        let allowed = |point: &Point| STEEPEST_CLIMB * (here.slots - point.slots).max(0.0) + MARGIN;
+        let overs = self.points.iter().map(|point| (rise(point) - allowed(point), point.slots));
+        let (over, slots) = overs.max_by(|a, b| a.0.total_cmp(&b.0)).filter(|most| most.0 > 0.0)?;
+        Some((slots.max(here.slots - BACK * over) - (YIELD * over).min(MOST_YIELD)).exp().round()
+            as usize)
     }
 }

@@ -22,7 +22,17 @@ pub(super) struct Stall {
 
 impl Stall {
     /// Whether, with this job, the ends have plainly become far rarer than in `record`.
-    pub(super) fn is_shown_by(&mut self, job: &Job, record: &Sums, noise: &Noise) -> bool {
+    pub(super) fn is_shown_by(
+        &mut self,
+        job: &Job,
+        threshold: usize,
+        record: &Sums,
+        noise: &Noise,
+    ) -> bool {
+        // While a surplus drains, or few jobs run, the threshold is not to blame.
+        if !job.is_crowded() || !(threshold / 2 + 1..=threshold).contains(&job.running) {
+            return false;
+        }
         let bursts = 1.0 + BURSTINESS * noise.relative.max(record.relative_variance());
         let gap = (job.area / (record.pace() * bursts)).min(LONGEST_GAP);
         self.evidence = (self.evidence + gap * (1.0 - 1.0 / SLOWDOWN) - SLOWDOWN.ln()).max(0.0);

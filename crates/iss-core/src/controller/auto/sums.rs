@@ -1,11 +1,11 @@
 //! Running sums over ended jobs, and the estimates that follow from them.
 
-/// A figure and its variance.
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Estimate {
-    pub(super) value: f64,
-    pub(super) variance: f64,
-}
+use super::estimate::Estimate;
+
+/// About what it takes to wake a queued caller.
+pub(super) const SHORT_JOB_NS: u64 = 20_000;
+/// Fewer running than this, with no queue, seldom thrash.
+const CROWD: usize = 8;
 
 /// One ended job. Times are in nanoseconds, and never 0.
 #[derive(Clone, Copy, Debug)]
@@ -18,6 +18,13 @@ pub(super) struct Job {
     pub(super) saw_queue: bool,
 }
 
+impl Job {
+    /// Whether it had enough company for the load to be worth a look.
+    pub(super) fn is_crowded(&self) -> bool {
+        self.saw_queue || self.running >= CROWD
+    }
+}
+
 /// What a set of jobs adds up to. A *cost* is the log of a time per success.
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Sums {
@@ -27,20 +34,22 @@ pub(super) struct Sums {
     queued: f64,
     /// The number running, summed over the jobs.
     pub(super) running: f64,
+    running_squared: f64,
     /// The number running, integrated over time.
     pub(super) area: f64,
     /// The time for which failures held their slots.
     wasted: f64,
     /// The successes' ln t and its square.
     logs: [f64; 2],
-    /// The successes' t to the powers 1 to 4.
-    powers: [f64; 4],
+    /// The successes' t and its square.
+    powers: [f64; 2],
 }
 
 impl Sums {
     pub(super) fn add(&mut self, job: &Job) {
         self.area += job.area;
         self.running += job.running as f64;
+        self.running_squared += (job.running as f64).powi(2);
         self.queued += f64::from(job.saw_queue);
         let time = job.time;
         if !job.succeeded {
@@ -48,11 +57,10 @@ impl Sums {
             self.wasted += time;
             return;
         }
-        let (log, square) = (time.ln(), time * time);
+        let log = time.ln();
         self.successes += 1.0;
         self.logs = [self.logs[0] + log, self.logs[1] + log * log];
-        let [s1, s2, s3, s4] = self.powers;
-        self.powers = [s1 + time, s2 + square, s3 + square * time, s4 + square * square];
+        self.powers = [self.powers[0] + time, self.powers[1] + time * time];
     }
 
     /// These sums at `weight`, plus all of `newer`.
@@ -62,6 +70,7 @@ impl Sums {
             failures: weight * self.failures + newer.failures,
             queued: weight * self.queued + newer.queued,
             running: weight * self.running + newer.running,
+            running_squared: weight * self.running_squared + newer.running_squared,
             area: weight * self.area + newer.area,
             wasted: weight * self.wasted + newer.wasted,
             logs: std::array::from_fn(|i| weight * self.logs[i] + newer.logs[i]),
@@ -86,8 +95,19 @@ impl Sums {
         self.queued / self.jobs()
     }
 
+    /// Whether they are so short, with no queue, that measuring or queueing them would cost more
+    /// than any threshold could save.
+    pub(super) fn are_cheap(&self) -> bool {
+        self.queued < 0.5 && self.mean_time() < SHORT_JOB_NS as f64
+    }
+
     pub(super) fn mean_running(&self) -> f64 {
         self.running / self.jobs()
+    }
+
+    /// The variance of the number running over its mean: 1 when jobs arrive at random.
+    pub(super) fn running_dispersion(&self) -> f64 {
+        self.running_squared / self.running - self.mean_running()
     }
 
     /// The share of the slot time spent that the ended jobs account for. It is low while slow
@@ -96,9 +116,13 @@ impl Sums {
         (self.powers[0] + self.wasted) / self.area
     }
 
+    pub(super) fn mean_log(&self) -> f64 {
+        self.logs[0] / self.successes
+    }
+
     /// The variance of ln t.
     pub(super) fn log_variance(&self) -> f64 {
-        (self.logs[1] / self.successes - (self.logs[0] / self.successes).powi(2)).max(0.0)
+        (self.logs[1] / self.successes - self.mean_log().powi(2)).max(0.0)
     }
 
     /// The variance of t over its squared mean.
@@ -106,32 +130,12 @@ impl Sums {
         (self.successes * self.powers[1] / self.powers[0].powi(2) - 1.0).max(0.0)
     }
 
-    /// The log of the typical job's time: precise, but blind to a few slow jobs.
+    /// The cost of the typical job. Successes are charged for the failures, so that failing fast
+    /// never looks cheap.
     pub(super) fn typical_cost(&self, log_variance: f64) -> Estimate {
-        self.cost(self.logs[0] / self.successes, log_variance)
-    }
-
-    /// The log of the pace, which is what sets throughput.
-    pub(super) fn pace_cost(&self, relative_variance: f64) -> Estimate {
-        self.cost(self.pace().ln(), relative_variance)
-    }
-
-    /// The log of the mean time weighted by time, which follows the slow jobs.
-    pub(super) fn slow_cost(&self, slow_variance: f64) -> Estimate {
-        self.cost((self.powers[1] / self.powers[0]).ln(), slow_variance)
-    }
-
-    /// What one job adds to the variance of [`Self::slow_cost`].
-    pub(super) fn slow_variance(&self) -> f64 {
-        let [s1, s2, s3, s4] = self.powers;
-        (self.successes * (s4 / (s2 * s2) - 2.0 * s3 / (s1 * s2) + s2 / (s1 * s1))).max(0.0)
-    }
-
-    /// Charges the successes for the failures, so that failing fast never looks cheap.
-    fn cost(&self, log_time: f64, variance_per_job: f64) -> Estimate {
         Estimate {
-            value: log_time + (self.jobs() / self.successes).ln(),
-            variance: (variance_per_job + self.failures / self.jobs()) / self.successes,
+            value: self.mean_log() + (self.jobs() / self.successes).ln(),
+            variance: (log_variance + self.failures / self.jobs()) / self.successes,
         }
     }
 }

@@ -1,0 +1,75 @@
+//! Choosing the next block's threshold: the best one known, or a trial beside it.
+//!
+//! Steps are logs of ratios.
+
+use super::belief::Belief;
+use crate::{Decision, Reason};
+
+/// How far past the safe threshold to go. It is short, because a step over a cliff is dear.
+const STEP_UP: f64 = 0.4;
+/// Mixed jobs make each block slow, so they take longer steps.
+const STEP_UP_PER_DEVIATION: f64 = 0.15;
+/// The longest step down. The worst it can do is to halve throughput for a block.
+const STEP_DOWN: f64 = 0.65;
+/// A trial upwards should move the cost by this many standard errors. It may meet a cliff.
+const TRIAL_UP: f64 = 0.8;
+/// The same downwards, where the loss is known and gentle.
+const TRIAL_DOWN: f64 = 1.8;
+/// A trial downwards also goes to this quantile of the knee: a short one would leave a plateau far
+/// past its knee looking like a smooth curve just at it.
+const FAR_DOWN: f64 = 0.14;
+/// The shortest trial: about a rung of the belief's ladder.
+const SHORTEST_TRIAL: f64 = 0.05;
+/// The longest trial, however noisy the jobs.
+const LONGEST_TRIAL: f64 = 0.53;
+/// The chance of a knee past the trial upwards that makes it worth running.
+const DOUBT_UP: f64 = 0.16;
+/// It takes less doubt when the trial is longer than this: at 1, one more slot may double throughput.
+const HIGH_STAKE: f64 = 0.17;
+/// The chance that makes a trial downwards worth running.
+const DOUBT_DOWN: f64 = 0.1;
+
+/// The block that has just ended.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Situation {
+    pub(super) threshold: f64,
+    /// The most slots that callers would use.
+    pub(super) wanted: f64,
+    pub(super) lowest: f64,
+    pub(super) highest: f64,
+    /// The standard error of its cost.
+    pub(super) error: f64,
+    /// The deviation of its jobs.
+    pub(super) deviation: f64,
+}
+
+pub(super) fn next(belief: &Belief, now: Situation) -> Decision {
+    let reach = (belief.safe() + STEP_UP + STEP_UP_PER_DEVIATION * now.deviation).exp();
+    let floor = now.threshold.min(now.wanted) / STEP_DOWN.exp();
+    let best = belief.best().exp().min(reach).max(floor).round().min(now.highest).max(now.lowest);
+    let ratio = |step: f64| step.clamp(SHORTEST_TRIAL, LONGEST_TRIAL).exp();
+
+    let up = (best * ratio(TRIAL_UP * now.error / belief.slope())).round().max(best + 1.0);
+    let up = up.min(now.highest);
+    let may_rise = best < up && up <= reach.max(best + 1.0) && now.threshold <= best;
+    let doubt_needed = DOUBT_UP * (HIGH_STAKE / (up / best).ln()).min(1.0);
+    let doubt_up =
+        f64::from(may_rise) * (1.0 - belief.chance_up_to((up - 0.5).ln())) / doubt_needed;
+
+    // Under a smooth knee a trial loses little, so it can go further, on less doubt.
+    let price = belief.loss_under();
+    let used = best.min(now.wanted);
+    let step = (TRIAL_DOWN * now.error).max(used.ln() - belief.quantile(FAR_DOWN * price));
+    let down = (used / ratio(step)).round().min(used - 1.0).max(now.lowest);
+    let may_fall = down < used && now.threshold >= used;
+    let doubt_down = f64::from(may_fall) * belief.chance_up_to(down.ln()) / (DOUBT_DOWN * price);
+
+    let (threshold, reason) = if doubt_down > doubt_up.max(1.0) {
+        (down, Reason::TryingLower)
+    } else if doubt_up > 1.0 {
+        (up, Reason::TryingHigher)
+    } else {
+        (best, Reason::NearKnee { knee: belief.best().exp().round() as usize })
+    };
+    Decision { threshold: threshold as usize, reason }
+}
