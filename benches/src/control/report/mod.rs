@@ -27,7 +27,7 @@ pub(crate) struct Flags {
     #[arg(long, default_value_t = 10, value_parser = flags::count(0..=100_000))]
     peer_seeds: usize,
     /// How many of those choose a peer's best setting
-    #[arg(long, default_value_t = 3, value_parser = flags::count(1..=100_000))]
+    #[arg(long, default_value_t = 2, value_parser = flags::count(1..=100_000))]
     tuning_seeds: usize,
 }
 

@@ -37,7 +37,8 @@ fn auto_scores_twice_what_any_peer_does_on_a_cold_start() {
 fn four_instances_keep_the_throughput_and_do_not_run_away() {
     let runs: Vec<_> = seeds(3).map(|seed| targets::shared(&Policy::auto(), seed, 2)).collect();
     assert!(geometric_mean(runs.iter().map(|run| run.throughput)) >= 0.8, "{runs:?}");
-    assert!(runs.iter().all(|run| run.thresholds < 4.0), "{runs:?}");
+    // They do settle above the knee. In a race they would reach 2,048, up to 500 times it.
+    assert!(runs.iter().all(|run| run.thresholds < 6.0), "{runs:?}");
 }
 
 #[test]

@@ -35,7 +35,7 @@ const AGAINST_STALL: f64 = 0.1;
 /// A collapse seldom takes the knee under this share of what it was.
 const DEEPEST_FALL: f64 = 0.12;
 /// The knee is taken to be at least as high as this quantile of it.
-const SAFE: f64 = 0.12;
+const SAFE: f64 = 0.13;
 
 /// A block's two costs: the typical job's, and what slow jobs add to that in the mean.
 pub(super) type Costs = [Option<Estimate>; 2];
@@ -165,6 +165,11 @@ impl Belief {
     /// The chance that typical jobs are spared the load.
     pub(super) fn chance_of_bypass(&self) -> f64 {
         self.expect(|guess| f64::from(guess.shape.felt < 1.0))
+    }
+
+    /// The chance that the knee is a bend and not a corner.
+    pub(super) fn chance_of_smooth(&self) -> f64 {
+        self.expect(|guess| f64::from(guess.shape.is_smooth()))
     }
 
     /// How fast the cost is expected to rise past the knee.

@@ -18,6 +18,8 @@ const TRIAL_DOWN: f64 = 1.8;
 /// A trial downwards also goes to this quantile of the knee: a short one would leave a plateau far
 /// past its knee looking like a smooth curve just at it.
 const FAR_DOWN: f64 = 0.14;
+/// The length of a trial upwards on a curve that is surely smooth.
+const FAR_UP: f64 = 0.35;
 /// The shortest trial: about a rung of the belief's ladder.
 const SHORTEST_TRIAL: f64 = 0.05;
 /// The longest trial, however noisy the jobs.
@@ -28,6 +30,9 @@ const DOUBT_UP: f64 = 0.16;
 const HIGH_STAKE: f64 = 0.17;
 /// The chance that makes a trial downwards worth running.
 const DOUBT_DOWN: f64 = 0.1;
+
+/// It takes more doubt when the trial is longer than this: from 2 to 1 may halve throughput.
+const DEAR_FALL: f64 = 0.3;
 
 /// The block that has just ended.
 #[derive(Clone, Copy, Debug)]
@@ -61,13 +66,17 @@ pub(super) fn next(belief: &Belief, now: Situation) -> Decision {
     let used = best.min(now.wanted);
     let step = (TRIAL_DOWN * now.error).max(used.ln() - belief.quantile(FAR_DOWN * price));
     let down = (used / ratio(step)).round().min(used - 1.0).max(now.lowest);
+    let stake = ((used / down).ln() / DEAR_FALL).max(1.0);
     let may_fall = down < used && now.threshold >= used;
-    let doubt_down = f64::from(may_fall) * belief.chance_up_to(down.ln()) / (DOUBT_DOWN * price);
+    let doubt_down =
+        f64::from(may_fall) * belief.chance_up_to(down.ln()) / (DOUBT_DOWN * price * stake);
 
     let (threshold, reason) = if doubt_down > doubt_up.max(1.0) {
         (down, Reason::TryingLower)
     } else if doubt_up > 1.0 {
-        (up, Reason::TryingHigher)
+        // A smooth curve bends too slowly for a short trial to show, and a long one costs little.
+        let far = (best * (FAR_UP * belief.chance_of_smooth().powi(2)).exp()).round();
+        (up.max(far).min(now.highest), Reason::TryingHigher)
     } else {
         (best, Reason::NearKnee { knee: belief.best().exp().round() as usize })
     };

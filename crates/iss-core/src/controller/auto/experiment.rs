@@ -24,7 +24,9 @@ const UNSETTLED: f64 = 0.03;
 /// The leap after the opening runs this many jobs, long enough for rare slow ones to show.
 const LEAP_JOBS: f64 = 330.0;
 /// The first jobs to end hold no slow ones, so the pace may truly be this many times theirs.
-const UNSEEN_SLOW_JOBS: f64 = 2.5;
+const UNSEEN_SLOW_JOBS: f64 = 3.5;
+/// A threshold this far under the knee, as a log, still counts as at it.
+const NEAR_KNEE: f64 = 0.35;
 /// The share of jobs that see a queue when it is a standing one.
 const STANDING: f64 = 0.9;
 
@@ -152,6 +154,10 @@ impl Experiment {
         self.noise.learn(&self.block, earlier.as_ref());
         let record = *self.record.insert(earlier.unwrap_or_default().blend(MEMORY, &jobs));
         let demand = self.block.demand(&record);
+        if demand != Demand::Pressing {
+            // With no queue there is nothing to bid for, and by the next one jobs may have changed.
+            self.rivals = Rivals::default();
+        }
         if demand != Demand::Light {
             let costs = self.noise.costs(&jobs).map(Some);
             self.belief.hear(jobs.mean_running().ln(), costs, self.noise.wander());
@@ -181,8 +187,16 @@ impl Experiment {
         if jobs.queued_share() < STANDING {
             return Some(chosen);
         }
-        let reviewed = self.rivals.review(chosen, record, &self.noise);
-        Some(Decision { threshold: reviewed.threshold.min(highest as usize), ..reviewed })
+        let near = self.belief.chance_up_to(threshold.ln() + NEAR_KNEE);
+        let at_knee = if ended.threshold == self.maximum { 1.0 } else { near };
+        let limit = self
+            .rivals
+            .limit(record, at_knee, &self.noise)
+            .filter(|&limit| limit < chosen.threshold);
+        Some(
+            limit
+                .map_or(chosen, |threshold| Decision { threshold, reason: Reason::ClimbDidNotPay }),
+        )
     }
 
     /// Starts the next block, at the same threshold if there is no `decision`.

@@ -8,7 +8,7 @@ use super::sums::{Job, Sums};
 use crate::Measurement;
 
 /// Divides the starting threshold, to get under even a very small capacity.
-const DROP: f64 = 5.0;
+const DROP: f64 = 6.0;
 /// The most jobs to run alone. A short batch pays for each.
 const PROBES: f64 = 10.0;
 /// The fewest that can find the crowd harmful. Any one job may be very short by chance.

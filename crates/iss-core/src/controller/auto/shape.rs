@@ -4,11 +4,11 @@
 //! Little's law a slope of 0 means that throughput scales, 1 that it is level, and more that it falls.
 
 /// The slope at the knee of a smooth curve. Past it, a rise buys more delay than throughput.
-const SLOPE_AT_KNEE: f64 = 0.72;
+const SLOPE_AT_KNEE: f64 = 0.79;
 /// What a threshold under a smooth knee loses, against 1 under a sharp one.
-const SMOOTH_UNDER: f64 = 0.4;
+const SMOOTH_UNDER: f64 = 0.5;
 /// The same above it.
-const SMOOTH_OVER: f64 = 0.8;
+const SMOOTH_OVER: f64 = 0.6;
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Shape {
@@ -39,9 +39,13 @@ pub(super) const SHAPES: [Shape; 8] = [
 ];
 
 impl Shape {
+    pub(super) fn is_smooth(&self) -> bool {
+        self.width > 0.0
+    }
+
     /// The cost that load adds at `past` the knee, as a log.
     pub(super) fn slowdown(&self, past: f64) -> f64 {
-        if self.width == 0.0 {
+        if !self.is_smooth() {
             return self.slope * past.max(0.0);
         }
         let odds_at_knee = SLOPE_AT_KNEE / (self.slope - SLOPE_AT_KNEE);
@@ -50,11 +54,11 @@ impl Shape {
 
     /// What is lost for each step that the threshold is under the knee: throughput.
     pub(super) fn loss_under(&self) -> f64 {
-        if self.width == 0.0 { 1.0 } else { SMOOTH_UNDER }
+        if self.is_smooth() { SMOOTH_UNDER } else { 1.0 }
     }
 
     /// What is lost for each step over it: time, and past a cliff throughput too.
     pub(super) fn loss_over(&self) -> f64 {
-        if self.width == 0.0 { 2.0 * self.slope - 1.0 } else { SMOOTH_OVER }
+        if self.is_smooth() { SMOOTH_OVER } else { 2.0 * self.slope - 1.0 }
     }
 }
