@@ -10,7 +10,7 @@ use std::time::Duration;
 use async_trait::async_trait;
 use congestion_limiter::aggregation::{Average, Percentile};
 use congestion_limiter::limiter::{DefaultLimiter, Limiter, Outcome, Token};
-use congestion_limiter::limits::{Aimd, Gradient, LimitAlgorithm, Sample, Vegas, Windowed};
+use congestion_limiter::limits::{Aimd, LimitAlgorithm, Sample, Vegas, Windowed};
 use iss_manager::{Controller, Decision, Measurement, Reason, Verdict};
 use tokio::runtime::{Builder, Runtime};
 use tokio::time::advance;
@@ -19,11 +19,11 @@ use super::Peer;
 use crate::control::gate::Policy;
 use crate::control::world::{MAXIMUM_THRESHOLD, STARTING_THRESHOLD};
 
-pub(super) fn all() -> [Peer; 3] {
+/// Its Gradient is left out: in 0.1.0 it panics on any job that is quicker than the running mean.
+pub(super) fn all() -> [Peer; 2] {
     let (start, bounds) = (STARTING_THRESHOLD, || 1..=MAXIMUM_THRESHOLD);
     [
         peer("congestion-limiter Vegas", move || Vegas::new(start, bounds())),
-        peer("congestion-limiter Gradient", move || Gradient::new(start, bounds())),
         peer("congestion-limiter AIMD", move || Aimd::new(start, bounds())),
     ]
 }

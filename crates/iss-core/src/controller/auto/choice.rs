@@ -26,7 +26,7 @@ const SHORTEST_TRIAL: f64 = 0.05;
 const LONGEST_TRIAL: f64 = 0.53;
 /// The chance of a knee past the trial upwards that makes it worth running.
 const DOUBT_UP: f64 = 0.16;
-/// It takes less doubt when the trial is longer than this: at 1, one more slot may double throughput.
+/// It takes less doubt when the trial is longer than this: from 1 to 2 may double throughput.
 const HIGH_STAKE: f64 = 0.17;
 /// The chance that makes a trial downwards worth running.
 const DOUBT_DOWN: f64 = 0.1;

@@ -2,8 +2,8 @@
 //!
 //! Jobs add up into [`block`]s, each run at one threshold. Every block moves the [`belief`] about
 //! where the knee is, and the [`choice`] of the next threshold follows from that. The [`opening`],
-//! the [`stall`] test, the [`guards`] and the check for [`rivals`] overrule it. This file only takes
-//! jobs in; [`experiment`] is the loop.
+//! the [`stall`] test, the [`guards`] and the check for [`rivals`] overrule it. This file only
+//! takes jobs in; [`experiment`] is the loop.
 
 mod belief;
 mod block;

@@ -1,7 +1,8 @@
 //! The ways in which a back end may slow down past its knee.
 //!
 //! Each is a curve of cost against the log of the number running: level, a bend, then a slope. By
-//! Little's law a slope of 0 means that throughput scales, 1 that it is level, and more that it falls.
+//! Little's law a slope of 0 means that throughput scales, 1 that it is level, and more that it
+//! falls.
 
 /// The slope at the knee of a smooth curve. Past it, a rise buys more delay than throughput.
 const SLOPE_AT_KNEE: f64 = 0.79;
