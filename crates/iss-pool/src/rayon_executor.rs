@@ -18,6 +18,11 @@ use rayon::ThreadPool;
 /// Send jobs with `submit`, or set `always_queue`. A job that `execute` or `call` runs on its
 /// caller's thread is outside the pool, and so are its pieces.
 ///
+/// A rayon thread that waits for a piece of one job may run another job meanwhile. The first then
+/// resumes only after the second, and its time includes the wait. So hold no lock across a
+/// `par_iter` or `join`, and do not wait for a request that another job or thread sent: either can
+/// deadlock, even with slots free.
+///
 /// ```
 /// use iss_core::{Config, Iss};
 /// use iss_pool::RayonExecutor;
