@@ -1,6 +1,7 @@
 //! The threads of a working group: woken, started and retired.
 //!
-//! The queue hands over one `Worker` at a time, and never wants more at work than the maximum.
+//! The queue hands over one `Worker` at a time (one more when its maximum is raised), and never
+//! wants more at work than the maximum.
 //! A worker goes to the thread that went idle last, so that under a trickle the others stay idle
 //! and retire. With none idle it gets a new thread; at the maximum, one is on its way back.
 //!
@@ -214,7 +215,8 @@ impl Executor for Threads {
         let mut state = self.lock();
         state.size.max = worker.most_workers();
         let idle = state.idle.pop_last().map(|(_, thread)| thread);
-        if idle.is_none() && state.threads < state.size.max && state.starting == 0 {
+        let has_spare_starting = state.starting > state.pending.len();
+        if idle.is_none() && state.threads < state.size.max && !has_spare_starting {
             return self
                 .spawn(state, Some(worker))
                 .map(|()| Start::Now)

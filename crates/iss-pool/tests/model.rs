@@ -132,3 +132,15 @@ fn a_cancellation_races_the_turn_of_its_key() {
         assert_eq!(ordered.busy_keys(), 0);
     });
 }
+
+#[test]
+fn the_maximum_is_raised_while_the_first_thread_is_starting() {
+    explore(|| {
+        let (group, both) = (sized(1, 1).build().unwrap(), Arc::new(Barrier::new(2)));
+        for both in [Arc::clone(&both), both] {
+            group.spawn(move || _ = both.wait()).unwrap();
+        }
+        group.reconfigure(sized(1, 2)).unwrap();
+        finish(&group);
+    });
+}
