@@ -16,7 +16,7 @@ pub enum Error {
     /// The path or URL does not lead to a store.
     #[error("cannot open the store {location:?}: {cause}")]
     Open {
-        /// The path, or the URL without its password.
+        /// The path, or the server's address.
         location: String,
         /// What is wrong with it.
         cause: String,

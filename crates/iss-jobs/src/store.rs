@@ -39,10 +39,20 @@ impl Store {
     /// ends in `?accept_data_loss=true`.
     pub fn open(location: impl AsRef<OsStr>) -> Result<Self, Error> {
         let location = location.as_ref();
-        match location.to_str().filter(|text| text.contains("://")) {
-            Some(url) => connect(url).map_err(|error| error.opening(without_secrets(url))),
-            None => Sqlite::open(Path::new(location)).map(Self::with_channel),
+        let text = location.to_string_lossy();
+        if is_url(&text) {
+            return connect(&text);
         }
+        Sqlite::open(Path::new(location)).map(Self::with_channel)
+    }
+
+    /// Like [`open`](Self::open), but a file that does not exist is an error.
+    pub fn open_existing(location: impl AsRef<OsStr>) -> Result<Self, Error> {
+        let path = Path::new(&location);
+        if !is_url(&path.to_string_lossy()) && matches!(path.try_exists(), Ok(false)) {
+            return Err(Error::unavailable("it does not exist").opening(path.display()));
+        }
+        Self::open(location)
     }
 
     /// A store on a back end of your own.
@@ -96,6 +106,22 @@ impl Store {
     /// Blocks until the job has ended, through any time that the store is unavailable.
     pub fn wait(&self, id: JobId) -> Result<Job, Error> {
         Ok(self.wait_timeout(id, Duration::MAX)?.expect("no wait lasts that long"))
+    }
+
+    /// Like [`wait`](Self::wait) for several jobs, returned in the order given. It watches them
+    /// together, so one that ends early may be pruned while the others run.
+    pub fn wait_all(&self, ids: &[JobId]) -> Result<Vec<Job>, Error> {
+        let mut ended: Vec<_> = ids.iter().map(|_| None).collect();
+        let mut poll = Poll::default();
+        while ended.iter().any(Option::is_none) {
+            poll.ask(|| {
+                for (&id, job) in ids.iter().zip(&mut ended).filter(|(_, job)| job.is_none()) {
+                    *job = Some(self.job(id)?).filter(|job| job.state.is_final());
+                }
+                Ok(())
+            })?;
+        }
+        Ok(ended.into_iter().flatten().collect())
     }
 
     /// Like [`wait`](Self::wait), but gives `None` if the job has not ended within `timeout`.
@@ -188,12 +214,13 @@ fn connect(url: &str) -> Result<Store, Error> {
 
 #[cfg(not(feature = "redis"))]
 fn connect(_: &str) -> Result<Store, Error> {
-    Err(Error::unavailable("a URL needs the `redis` feature of iss-jobs"))
+    Err(Error::Invalid("a store's URL needs the `redis` feature of iss-jobs".to_owned()))
 }
 
-/// Drops the user, the password and the query, even from a URL too malformed to parse.
-fn without_secrets(url: &str) -> String {
-    let (scheme, rest) = url.split_once("://").unwrap_or_default();
-    let address = rest.rsplit('@').next().and_then(|rest| rest.split('?').next());
-    format!("{scheme}://{}", address.unwrap_or_default())
+/// Whether it was meant as a URL, however mistyped. No file is to be named after a password.
+fn is_url(location: &str) -> bool {
+    let text = location.trim_start_matches([' ', '\t', '"', '\'']).to_ascii_lowercase();
+    let schemes = ["redis", "rediss", "redis+unix", "valkey", "valkeys", "valkey+unix", "unix"];
+    let mut rests = schemes.iter().filter_map(|scheme| text.strip_prefix(scheme));
+    text.contains("://") || rests.any(|rest| rest.starts_with(':') || rest.starts_with("//"))
 }

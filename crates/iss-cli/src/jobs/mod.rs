@@ -54,11 +54,17 @@ struct Location {
 
 impl Location {
     fn open(&self) -> anyhow::Result<Store> {
+        Ok(Store::open_existing(self.or_default()?)?)
+    }
+
+    fn open_or_create(&self) -> anyhow::Result<Store> {
+        Ok(Store::open(self.or_default()?)?)
+    }
+
+    fn or_default(&self) -> anyhow::Result<OsString> {
         let default = || Some(dirs::data_local_dir()?.join("iss/jobs.db").into());
         let location = self.store.clone().or_else(default);
-        Ok(Store::open(
-            location.context("there is no data folder; give --store or set ISS_STORE")?,
-        )?)
+        location.context("there is no data folder; give --store or set ISS_STORE")
     }
 }
 

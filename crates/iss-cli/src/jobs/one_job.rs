@@ -68,11 +68,9 @@ pub(crate) struct Wait {
 impl Wait {
     pub(super) fn run(self) -> anyhow::Result<ExitCode> {
         let store = self.location.open()?;
-        // A mistyped id is reported now, not after the others have ended.
-        self.ids.iter().try_for_each(|&id| store.job(id).map(drop))?;
         let mut code = ExitCode::SUCCESS;
-        for id in self.ids {
-            let job = store.wait(id)?;
+        for job in store.wait_all(&self.ids)? {
+            let id = job.id;
             match job.state {
                 JobState::Succeeded => continue,
                 JobState::Cancelled => say(format!("job {id} was cancelled")),

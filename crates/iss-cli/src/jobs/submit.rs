@@ -61,7 +61,7 @@ fn io_class(written: &str) -> Result<IoClass, &'static str> {
 impl Submit {
     pub(super) fn run(self, out: &mut impl Write) -> anyhow::Result<()> {
         let command = self.command()?;
-        let store = self.location.open()?;
+        let store = self.location.open_or_create()?;
         let queue = store.queue(&self.queue)?;
         let delay = self.after.unwrap_or_default();
         let mut job = queue.job().retries(self.retries).after(delay);
@@ -69,7 +69,9 @@ impl Submit {
             job = job.backoff(backoff);
         }
         let id = job.submit(&command)?;
-        writeln!(out, "{id}")?;
+        writeln!(out, "{id}").and_then(|()| out.flush()).map_err(|error| {
+            anyhow::anyhow!("job {id} is stored, but its id cannot be printed: {error}")
+        })?;
         if !delay.is_zero() {
             say(format!("job {id} is scheduled to join its queue in {}", roughly(delay)));
         } else if let Ok(prospects) = prospects(&store, &queue, id) {

@@ -56,7 +56,7 @@ impl Work {
         let mut signals = Signals::new([SIGINT, SIGTERM])?;
         self.queues.sort();
         self.queues.dedup();
-        let (manager, store) = (self.manager()?, self.location.open()?);
+        let (manager, store) = (self.manager()?, self.location.open_or_create()?);
         // Whatever can be refused is refused before the first job is taken.
         let queues =
             self.queues.iter().map(|name| Ok((store.queue(name)?, self.instance(&manager, name)?)));

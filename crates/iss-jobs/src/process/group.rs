@@ -1,10 +1,11 @@
-//! Starting a child as the leader of a process group, and signalling that group.
+//! Starting a child as the leader of a process group, and signalling all that it starts.
 
 use std::io::{self, PipeWriter};
 use std::os::unix::process::CommandExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{self, Stdio};
 
+use rustix::fs::Access;
 use rustix::io::Errno;
 use rustix::process::{Pid, Signal, WaitOptions};
 
@@ -12,8 +13,13 @@ use super::protocol::End;
 use super::{Command, system};
 use crate::JobId;
 
+/// The child's process group, and on Linux every other group in its supervisor's session.
 #[derive(Clone, Copy)]
-pub(super) struct Group(pub Pid);
+pub(super) struct Group {
+    pub leader: Pid,
+    /// The supervisor, which is not a member.
+    pub session: Pid,
+}
 
 impl Group {
     /// Lowers the calling thread's priorities for good, since that is where the child gets them from.
@@ -22,8 +28,18 @@ impl Group {
         job: JobId,
         attempt: u32,
         output: PipeWriter,
-    ) -> Result<Self, String> {
-        let cannot = |what: String| move |error: io::Error| format!("cannot {what}: {error}");
+    ) -> Result<Self, End> {
+        let cannot = |what: String| {
+            move |error: io::Error| {
+                let text = format!("cannot {what}: {error}");
+                match Errno::from_io_error(&error) {
+                    Some(Errno::AGAIN | Errno::NOMEM | Errno::MFILE | Errno::NFILE) => {
+                        End::Starved(text)
+                    }
+                    _ => End::NotStarted(text),
+                }
+            }
+        };
         let directory = Path::new(&command.directory);
         std::env::set_current_dir(directory)
             .map_err(cannot(format!("enter the directory {directory:?}")))?;
@@ -32,10 +48,13 @@ impl Group {
                 .map_err(io::Error::from)
                 .map_err(cannot(format!("set nice {}", command.nice)))?;
         }
+        system::share_niceness_with_session();
         if let Some(class) = command.ionice {
             system::set_io_class(class).map_err(cannot(format!("set the I/O class {class:?}")))?;
         }
-        let mut child = process::Command::new(&command.program);
+        let run = format!("run {:?}", command.program.as_ref());
+        let mut child = process::Command::new(locate(command).map_err(cannot(run.clone()))?);
+        child.arg0(&command.program);
         if let Some(variables) = &command.environment {
             child.env_clear().envs(variables.iter().cloned());
         }
@@ -45,15 +64,18 @@ impl Group {
         output
             .try_clone()
             .and_then(|errors| child.stdout(output).stderr(errors).spawn())
-            .map(|child| Self(Pid::from_child(&child)))
-            .map_err(cannot(format!("run {:?}", command.program.as_ref())))
+            .map(|child| Self {
+                leader: Pid::from_child(&child),
+                session: rustix::process::getpid(),
+            })
+            .map_err(cannot(run))
     }
 
     /// Reaps children until there is none, and tells `leader_ended` how the leader did.
     pub(super) fn reap(self, leader_ended: impl Fn(End)) {
         loop {
             match rustix::process::wait(WaitOptions::empty()) {
-                Ok(Some((pid, status))) if pid == self.0 => {
+                Ok(Some((pid, status))) if pid == self.leader => {
                     let signalled = End::Signalled(status.terminating_signal().unwrap_or_default());
                     leader_ended(status.exit_status().map_or(signalled, End::Exited));
                 }
@@ -65,10 +87,36 @@ impl Group {
 
     pub(super) fn signal(self, signal: Signal) {
         // It fails only when no process is left that we may signal.
-        let _ = rustix::process::kill_process_group(self.0, signal);
+        let _ = rustix::process::kill_process_group(self.leader, signal);
+        for stray in self.strays() {
+            let _ = rustix::process::kill_process(stray, signal);
+        }
     }
 
     pub(super) fn is_alive(self) -> bool {
-        rustix::process::test_kill_process_group(self.0).is_ok()
+        rustix::process::test_kill_process_group(self.leader).is_ok()
+            || self.strays().any(|stray| rustix::process::test_kill_process(stray).is_ok())
     }
+
+    /// The members that have moved to another process group, as `timeout` does.
+    fn strays(self) -> impl Iterator<Item = Pid> {
+        system::session_members(self.session).filter(move |&member| {
+            member != self.session && rustix::process::getpgid(Some(member)) != Ok(self.leader)
+        })
+    }
+}
+
+/// Searches a stored environment's `PATH`. The standard library would leave that to `execvp`, which
+/// hands a file that it cannot run to a shell.
+fn locate(command: &Command) -> io::Result<PathBuf> {
+    let program = Path::new(&command.program);
+    let is_bare = !program.as_os_str().as_encoded_bytes().contains(&b'/');
+    let Some(variables) = command.environment.as_ref().filter(|_| is_bare) else {
+        return Ok(program.to_owned());
+    };
+    let path = variables.iter().rfind(|(name, _)| name.as_ref() == "PATH");
+    std::env::split_paths(path.map_or("/bin:/usr/bin".as_ref(), |(_, path)| path.as_ref()))
+        .map(|folder| Path::new(".").join(folder).join(program))
+        .find(|file| file.is_file() && rustix::fs::access(file, Access::EXEC_OK).is_ok())
+        .ok_or(Errno::NOENT.into())
 }

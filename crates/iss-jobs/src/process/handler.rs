@@ -54,7 +54,10 @@ impl WorkerBuilder<Command> {
 
 fn run(command: Command, attempt: &Attempt) -> io::Result<Outcome> {
     let timeout = command.timeout.unwrap_or_default();
-    let (mut supervisor, socket, mut output) = start_supervisor()?;
+    let (mut supervisor, socket, mut output) = match start_supervisor() {
+        Ok(started) => started,
+        Err(error) => return Ok(Outcome::starved(error)),
+    };
     let (mut term, mut stop) = (attempt.orders().0, None);
     let (job, number) = (attempt.job(), attempt.number());
     send(&socket, &Order::Run { command, job, attempt: number, term: term.into() });
@@ -81,9 +84,13 @@ fn run(command: Command, attempt: &Attempt) -> io::Result<Outcome> {
     if let Some(News::Started { group }) = last_news
         && let Some(leader) = Pid::from_raw(group)
     {
-        Group(leader).signal(Signal::KILL);
+        Group { leader, session: Pid::from_child(&supervisor) }.signal(Signal::KILL);
     }
     let status = supervisor.wait();
+    if last_news.is_none() {
+        let status = status.map_or_else(|error| error.to_string(), |status| status.to_string());
+        return Ok(Outcome::starved(format!("its supervisor failed: {status}")));
+    }
     let Some(News::Ended(end)) = last_news else {
         return Err(io::Error::other(status?.to_string()));
     };
@@ -99,6 +106,7 @@ fn run(command: Command, attempt: &Attempt) -> io::Result<Outcome> {
         }
         End::Stopped => Outcome::stopped(stop.unwrap_or(Stop::Lapsing)),
         End::ServiceStopped => Outcome::interrupted("its worker's processes were told to end"),
+        End::Starved(error) => Outcome::starved(error),
         End::NotStarted(error) => Outcome::failed(&error),
     })
 }

@@ -22,11 +22,15 @@ pub(super) enum Order {
 /// From the supervisor.
 #[derive(Serialize, Deserialize)]
 pub(super) enum News {
-    Started { group: i32 },
+    /// Until this has come, there is no child.
+    Starting,
+    Started {
+        group: i32,
+    },
     Ended(End),
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub(super) enum End {
     Exited(i32),
     Signalled(i32),
@@ -36,6 +40,8 @@ pub(super) enum End {
     /// By a signal that reached the supervisor too, as when the machine shuts down.
     ServiceStopped,
     NotStarted(String),
+    /// Not started, through no fault of the job's.
+    Starved(String),
 }
 
 /// A [`Term`] counted from now, since an `Instant` cannot leave its process.

@@ -62,6 +62,7 @@ fn supervise() -> io::Result<()> {
     for signal in [SIGHUP, SIGINT, SIGTERM] {
         signal_hook::flag::register(signal, signalled.clone())?;
     }
+    system::keep_exit_statuses();
     system::adopt_orphans()?;
     let socket = UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);
     let mut orders = receive(socket.try_clone()?);
@@ -78,8 +79,9 @@ fn supervise() -> io::Result<()> {
     let from_worker = events.clone();
     thread::Builder::new().spawn(move || listen(orders, &from_worker))?;
     let (started, start) = crossbeam_channel::bounded(1);
-    let reaped = events.clone();
+    let (reaped, news) = (events.clone(), socket.try_clone()?);
     thread::Builder::new().spawn(move || {
+        send(&news, &News::Starting);
         let group = Group::start(&command, job, attempt, output);
         let _ = started.send(group.clone());
         if let Ok(group) = group {
@@ -89,13 +91,13 @@ fn supervise() -> io::Result<()> {
 
     let end = match start.recv().map_err(io::Error::other)? {
         Ok(group) => {
-            send(&socket, &News::Started { group: group.0.as_raw_pid() });
+            send(&socket, &News::Started { group: group.leader.as_raw_pid() });
             let end = watch.until_end(timeout);
             watch.end_group(group, grace);
             let by_signal = matches!(end, End::Signalled(_) | End::Exited(129..));
             if by_signal && signalled.load(Ordering::SeqCst) { End::ServiceStopped } else { end }
         }
-        Err(error) => End::NotStarted(error),
+        Err(end) => end,
     };
     relay.finish();
     send(&socket, &News::Ended(end));
@@ -147,6 +149,8 @@ impl Watch {
         }
         let give_up = after(DYING_TIME);
         while group.is_alive() && Instant::now() < give_up {
+            // One may have been forked while the others were being killed.
+            group.signal(Signal::KILL);
             thread::sleep(POLL);
         }
     }

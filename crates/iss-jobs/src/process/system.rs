@@ -4,9 +4,11 @@
 use std::os::fd::AsFd;
 use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
-use std::{io, process};
+use std::time::Duration;
+use std::{fs, io, process, thread};
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use rustix::process::Pid;
 
 use super::IoClass;
 
@@ -27,6 +29,44 @@ pub(super) fn adopt_orphans() -> io::Result<()> {
     #[cfg(target_os = "linux")]
     rustix::process::set_child_subreaper(Some(rustix::process::getpid()))?;
     Ok(())
+}
+
+/// Undoes an inherited order to ignore SIGCHLD, under which `wait` reports no child's end.
+pub(super) fn keep_exit_statuses() {
+    // SAFETY: the default action runs no code of ours.
+    unsafe { libc::signal(libc::SIGCHLD, libc::SIG_DFL) };
+}
+
+/// The processes of a session. Only Linux lists them.
+pub(super) fn session_members(session: Pid) -> impl Iterator<Item = Pid> {
+    let listing = cfg!(target_os = "linux").then(|| fs::read_dir("/proc").ok()).flatten();
+    let entries = listing.into_iter().flatten();
+    let all =
+        entries.filter_map(|entry| Pid::from_raw(entry.ok()?.file_name().to_str()?.parse().ok()?));
+    // SAFETY: getsid takes an integer and touches no memory. rustix's cannot return a session of 0.
+    all.filter(move |pid| unsafe { libc::getsid(pid.as_raw_pid()) } == session.as_raw_pid())
+}
+
+/// Linux may share the processor among sessions first, each at a niceness of its own that starts at
+/// 0. This gives ours the calling thread's.
+pub(super) fn share_niceness_with_session() {
+    let nice = rustix::process::getpriority_process(None).unwrap_or_default();
+    let is_too_soon = move || {
+        let file = fs::File::options().write(true).open("/proc/self/autogroup");
+        file.and_then(|mut file| io::Write::write_all(&mut file, nice.to_string().as_bytes()))
+            .is_err_and(|error| error.kind() == io::ErrorKind::WouldBlock)
+    };
+    // The whole machine is allowed ten changes a second, so the child does not wait for its turn.
+    if nice != 0 && is_too_soon() {
+        let _ = thread::Builder::new().spawn(move || {
+            for _ in 0..300 {
+                thread::sleep(Duration::from_millis(fastrand::u64(50..150)));
+                if !is_too_soon() {
+                    break;
+                }
+            }
+        });
+    }
 }
 
 /// Applies to the calling thread, and to the processes that it starts.

@@ -76,6 +76,10 @@ for _ = 1, number() do
   if running(id, attempt) then redis.call('SETRANGE', log_key(id, attempt), offset, bytes) end
 end
 
+-- A full server refuses a script only at its first write, and never a deletion. So it refuses logs,
+-- but not the results, renewals and pruning by which it comes to have room again.
+redis.call('DEL', prefix .. ':nothing')
+
 for _ = 1, number() do
   local id, attempt = text(), text()
   if not settle(id, attempt, text(), optional(), optional()) then table.insert(refused, { id, attempt }) end

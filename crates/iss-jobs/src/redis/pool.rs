@@ -20,6 +20,9 @@ const STALE_AFTER: Duration = Duration::from_millis(5);
 
 const MOST_IDLE: usize = 16;
 
+const MALFORMED: &str = "the store's URL is not like redis://[[USER]:PASSWORD@]HOST[:PORT][/DB] or \
+    redis+unix:///PATH (TLS is not supported, and a password's punctuation needs %-encoding)";
+
 const REQUIRED: [(&str, &str); 4] = [
     ("appendonly", "yes"),
     ("appendfsync", "always"),
@@ -35,13 +38,20 @@ pub(super) struct Pool {
 
 impl Pool {
     pub(super) fn open(url: &str) -> Result<Self, Error> {
-        let parsed = redis::parse_redis_url(url)
-            .ok_or_else(|| Error::unavailable("it is not a URL like redis://HOST:PORT/DB"))?;
+        // Any part of a malformed URL may be the password, so none is repeated.
+        let malformed = || Error::Invalid(MALFORMED.to_owned());
+        let parsed = redis::parse_redis_url(url).ok_or_else(malformed)?;
+        let after_host = [parsed.query(), parsed.fragment()];
+        if parsed.has_host() && after_host.iter().flatten().any(|part| part.contains('@'))
+            || parsed.path().contains(':') && parsed.path().contains('@')
+        {
+            return Err(malformed());
+        }
         let accepts_data_loss =
             parsed.query_pairs().any(|(key, value)| key == "accept_data_loss" && value == "true");
-        let client = Client::open(parsed).map_err(Error::unavailable)?;
+        let client = Client::open(parsed).map_err(|_| malformed())?;
         let pool = Self { client, accepts_data_loss, idle: Mutex::default() };
-        pool.put_back(pool.connect()?);
+        pool.put_back(pool.connect().map_err(|error| error.opening(format!("{pool:?}")))?);
         Ok(pool)
     }
 

@@ -24,28 +24,43 @@ pub(crate) struct Sqlite {
     /// A connection of their own lets reads answer while a write waits for the disk.
     reader: Mutex<Connection>,
     writer: GroupCommit,
+    file: open::Identity,
 }
 
 impl Sqlite {
     pub(crate) fn open(path: &Path) -> Result<Self, Error> {
         let (writer, reader) = open::open(path).map_err(|error| error.opening(path.display()))?;
-        Ok(Self { reader: Mutex::new(reader), writer: GroupCommit::new(writer) })
+        Ok(Self {
+            reader: Mutex::new(reader),
+            writer: GroupCommit::new(writer),
+            file: open::Identity::of(path)?,
+        })
+    }
+
+    fn write<T: Send + 'static>(
+        &self,
+        change: impl Fn(&Connection) -> rusqlite::Result<T> + Send + 'static,
+    ) -> Result<T, Error> {
+        self.file.check()?;
+        self.writer.write(change)
     }
 
     fn read<T>(&self, query: impl FnOnce(&Connection) -> rusqlite::Result<T>) -> Result<T, Error> {
+        self.file.check()?;
         query(&lock(&self.reader)).map_err(Error::unavailable)
     }
 }
 
 impl Channel for Sqlite {
     fn submit(&self, jobs: Submission) -> Result<Vec<JobId>, Error> {
-        self.writer.write(move |db| write::submit(db, &jobs, now()))
+        self.write(move |db| write::submit(db, &jobs, now()))
     }
 
     fn exchange(&self, exchange: &Exchange) -> Result<Reply, Error> {
         // Most upkeep finds nothing to change, and so need not keep other processes waiting. The
         // reader fails at the first write, if there is one.
-        if exchange.logs.is_empty()
+        if exchange.upkeep.is_some()
+            && exchange.logs.is_empty()
             && exchange.reports.is_empty()
             && exchange.take == 0
             && let Ok(reply) = self.read(|db| exchange::exchange(db, exchange, now()))
@@ -53,15 +68,15 @@ impl Channel for Sqlite {
             return Ok(reply);
         }
         let exchange = exchange.clone();
-        self.writer.write(move |db| exchange::exchange(db, &exchange, now()))
+        self.write(move |db| exchange::exchange(db, &exchange, now()))
     }
 
     fn cancel(&self, id: JobId) -> Result<Option<JobState>, Error> {
-        self.writer.write(move |db| write::cancel(db, key(id), now()))
+        self.write(move |db| write::cancel(db, key(id), now()))
     }
 
     fn retry(&self, id: JobId) -> Result<Option<JobState>, Error> {
-        self.writer.write(move |db| write::retry(db, key(id)))
+        self.write(move |db| write::retry(db, key(id)))
     }
 
     fn jobs(&self, from: JobId, limit: usize) -> Result<Vec<Job>, Error> {

@@ -25,7 +25,10 @@ pub(super) fn open(path: &Path) -> Result<(Connection, Connection), Error> {
     let path = std::path::absolute(path).map_err(Error::unavailable)?;
     create_private(&path).map_err(Error::unavailable)?;
     let mut writer = connect(&path).map_err(Error::unavailable)?;
-    if is_blank(&writer)? {
+    let blank = is_blank(&writer)?;
+    // A backup made by `VACUUM INTO` has lost this mode.
+    use_wal(&writer)?;
+    if blank {
         initialise(&mut writer)?;
     }
     let reader = connect(&path).map_err(Error::unavailable)?;
@@ -98,7 +101,7 @@ fn is_blank(db: &Connection) -> Result<bool, Error> {
     }
 }
 
-fn initialise(db: &mut Connection) -> Result<(), Error> {
+fn use_wal(db: &Connection) -> Result<(), Error> {
     // This pragma does not call the busy handler when two processes race to create the store.
     let mut tries = 0;
     while let Err(error) = db.pragma_update(None, "journal_mode", "WAL") {
@@ -107,6 +110,10 @@ fn initialise(db: &mut Connection) -> Result<(), Error> {
         }
         tries += 1;
     }
+    Ok(())
+}
+
+fn initialise(db: &mut Connection) -> Result<(), Error> {
     let db =
         db.transaction_with_behavior(TransactionBehavior::Immediate).map_err(Error::unavailable)?;
     if is_blank(&db)? {
@@ -116,4 +123,34 @@ fn initialise(db: &mut Connection) -> Result<(), Error> {
             .map_err(Error::unavailable)?;
     }
     db.commit().map_err(Error::unavailable)
+}
+
+/// Which file a path led to. SQLite goes on using a deleted one, where nobody else sees its writes.
+#[derive(Debug)]
+pub(super) struct Identity {
+    path: std::path::PathBuf,
+    inode: u64,
+}
+
+impl Identity {
+    pub(super) fn of(path: &Path) -> Result<Self, Error> {
+        let path = path.canonicalize().map_err(Error::unavailable)?;
+        Ok(Self { inode: inode(&path).map_err(Error::unavailable)?, path })
+    }
+
+    pub(super) fn check(&self) -> Result<(), Error> {
+        let gone = |error: io::Error| error.kind() == io::ErrorKind::NotFound;
+        if inode(&self.path).map_or_else(gone, |inode| inode != self.inode) {
+            let error = Error::unavailable("it was deleted or replaced while in use");
+            return Err(error.opening(self.path.display()));
+        }
+        Ok(())
+    }
+}
+
+fn inode(path: &Path) -> io::Result<u64> {
+    #[cfg(unix)]
+    return path.metadata().map(|found| std::os::unix::fs::MetadataExt::ino(&found));
+    #[cfg(not(unix))]
+    path.metadata().map(|_| 0)
 }

@@ -13,6 +13,7 @@ use std::time::{Duration, Instant};
 use crossbeam_channel::{Receiver, Sender};
 use iss_core::Permit;
 
+use super::delivery::deliver;
 use super::runner::{Handler, Runner};
 use super::slots::Slots;
 use super::{Attempt, Event, Stop, Term, Worker, WorkerBuilder};
@@ -26,6 +27,9 @@ const TICK: Duration = Duration::from_millis(100);
 
 /// The longest that a result waits for others to share its write.
 const LONGEST_LINGER: Duration = Duration::from_millis(1);
+
+/// How long no job is taken after one could not be started.
+const PAUSE: Duration = Duration::from_secs(1);
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Phase {
@@ -51,6 +55,7 @@ struct Dispatcher {
     /// The last reply said that jobs wait, and no slot has been asked for since.
     just_told: bool,
     store_is_down: bool,
+    paused_until: Instant,
     next_tick: Instant,
     last_round_trip: Duration,
 }
@@ -82,6 +87,7 @@ pub(super) fn start<T>(options: WorkerBuilder<T>, handler: Handler) -> Result<Wo
         queued: 0,
         just_told: false,
         store_is_down: false,
+        paused_until: Instant::now(),
         next_tick: Instant::now(),
         last_round_trip: Duration::ZERO,
     };
@@ -137,6 +143,15 @@ impl Dispatcher {
     fn handle(&mut self, event: Event) {
         match event {
             Event::Ended(report) => self.queue_report(report),
+            Event::Starved(report) => {
+                if Instant::now() >= self.paused_until {
+                    let (job, error) =
+                        (report.lease.job, report.error.as_deref().unwrap_or_default());
+                    log::warn!("{}: job {job} goes back, as {error}; pausing", self.label);
+                }
+                self.paused_until = Instant::now() + PAUSE;
+                self.queue_report(report);
+            }
             Event::Look => {}
             Event::Drain => self.phase = self.phase.max(Phase::Draining),
             Event::Interrupt => {
@@ -163,7 +178,9 @@ impl Dispatcher {
         if self.slots.are_closed() {
             self.phase = self.phase.max(Phase::Draining);
         }
-        let can_take = self.phase == Phase::Working && !self.store_is_down;
+        let can_take = self.phase == Phase::Working
+            && !self.store_is_down
+            && Instant::now() >= self.paused_until;
         self.slots.claim(if can_take { self.queued } else { 0 }, self.running.len())
     }
 
@@ -181,7 +198,7 @@ impl Dispatcher {
         } else if !has_news || self.store_is_down {
             return None;
         }
-        let reply = self.store.channel().exchange(&self.next);
+        let reply = deliver(self.store.channel(), &mut self.next, &self.label);
         self.last_round_trip = asked.elapsed();
         match (&reply, self.store_is_down) {
             (Err(error), false) => log::warn!("{}: {error}; trying again", self.label),
@@ -193,7 +210,6 @@ impl Dispatcher {
     }
 
     fn accept(&mut self, reply: Reply, permits: Vec<Permit>, asked: Instant) {
-        self.next.logs.clear();
         self.next.reports.clear();
         (self.queued, self.just_told) = (reply.queued, reply.queued > 0);
         for Lease { job, attempt } in reply.refused {

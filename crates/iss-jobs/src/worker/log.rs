@@ -3,12 +3,14 @@
 use std::collections::VecDeque;
 use std::mem;
 
-/// The most bytes kept of one attempt's log: 8 MiB. Of a longer one the middle is left out, and a
-/// line in its place says how much.
+/// How much of an attempt's log is kept whole: 8 MiB. Of the rest only the last 256 KiB are kept,
+/// after lines that say so.
 pub const MAX_LOG: usize = 8 << 20;
 
 const TAIL: usize = 256 << 10;
-const HEAD: usize = MAX_LOG - TAIL;
+
+/// Stored at once, since the end is lost if the worker dies.
+const MARKER: &str = "\n[iss: log truncated; its end follows when the attempt is over]\n";
 
 #[derive(Debug, Default)]
 pub(super) struct Log {
@@ -21,9 +23,12 @@ pub(super) struct Log {
 
 impl Log {
     pub(super) fn write(&mut self, bytes: &[u8]) {
-        let room = HEAD.saturating_sub(self.taken + self.ready.len());
+        let room = MAX_LOG.saturating_sub(self.taken + self.ready.len());
         let (head, rest) = bytes.split_at(room.min(bytes.len()));
         self.ready.extend_from_slice(head);
+        if !rest.is_empty() && self.tail.is_empty() {
+            self.ready.extend(MARKER.bytes());
+        }
 
         let excess = (self.tail.len() + rest.len()).saturating_sub(TAIL);
         let from_tail = excess.min(self.tail.len());
@@ -35,7 +40,7 @@ impl Log {
     /// Makes the end of the log ready.
     pub(super) fn close(&mut self) {
         if self.left_out > 0 {
-            let notice = format!("\n[iss: log truncated, {} bytes left out]\n", self.left_out);
+            let notice = format!("[iss: {} bytes left out]\n", self.left_out);
             self.ready.extend(notice.bytes());
         }
         self.ready.extend(mem::take(&mut self.tail));
@@ -75,12 +80,22 @@ mod tests {
         let output = (0..251).collect::<Vec<u8>>().repeat(MAX_LOG / 200);
         for piece in [4099, TAIL + 1, usize::MAX] {
             assert!(kept(&output[..MAX_LOG], piece) == output[..MAX_LOG]);
+            let (head, marker) = (&output[..MAX_LOG], MARKER.as_bytes());
+            let short = &output[..MAX_LOG + 1];
+            assert!(kept(short, piece) == [head, marker, &short[MAX_LOG..]].concat());
             for excess in [1, 3 * TAIL] {
-                let output = &output[..MAX_LOG + excess];
-                let notice = format!("\n[iss: log truncated, {excess} bytes left out]\n");
-                let expected = [&output[..HEAD], notice.as_bytes(), &output[HEAD + excess..]];
+                let output = &output[..MAX_LOG + excess + TAIL];
+                let notice = format!("[iss: {excess} bytes left out]\n");
+                let expected = [head, marker, notice.as_bytes(), &output[MAX_LOG + excess..]];
                 assert!(kept(output, piece) == expected.concat());
             }
         }
+    }
+
+    #[test]
+    fn a_log_that_is_never_closed_says_that_it_was_cut() {
+        let mut log = Log::default();
+        log.write(&vec![0; MAX_LOG + 1]);
+        assert!(log.take().unwrap().1.ends_with(MARKER.as_bytes()));
     }
 }

@@ -2,6 +2,7 @@
 
 mod attempt;
 mod builder;
+mod delivery;
 mod dispatcher;
 mod log;
 mod outcome;
@@ -42,6 +43,8 @@ pub struct Worker {
 #[derive(Debug)]
 enum Event {
     Ended(Report),
+    /// The attempt never began, for want of a thread, a process or a descriptor.
+    Starved(Report),
     /// A slot was granted, or a job submitted.
     Look,
     Drain,

@@ -45,11 +45,18 @@ pub(crate) struct Outcome {
     pub verdict: Verdict,
     pub exit_code: Option<i32>,
     pub error: Option<String>,
+    /// The worker lacked the means to start it, and so would lack them for the next job too.
+    pub starved: bool,
 }
 
 impl Outcome {
-    pub(crate) const SUCCEEDED: Self =
-        Self { ending: Ending::Succeeded, verdict: Verdict::Success, exit_code: None, error: None };
+    pub(crate) const SUCCEEDED: Self = Self {
+        ending: Ending::Succeeded,
+        verdict: Verdict::Success,
+        exit_code: None,
+        error: None,
+        starved: false,
+    };
 
     pub(crate) fn failed(error: &str) -> Self {
         Self::unfinished(Ending::Failed, Verdict::Failed, error)
@@ -57,6 +64,11 @@ impl Outcome {
 
     pub(crate) fn interrupted(error: &str) -> Self {
         Self::unfinished(Ending::Interrupted, Verdict::Ignored, error)
+    }
+
+    pub(crate) fn starved(cause: impl std::fmt::Display) -> Self {
+        let error = format!("its worker could not start it: {cause}");
+        Self { starved: true, ..Self::unfinished(Ending::PutBack, Verdict::Ignored, &error) }
     }
 
     pub(crate) fn stopped(why: Stop) -> Self {
@@ -71,6 +83,6 @@ impl Outcome {
 
     fn unfinished(ending: Ending, verdict: Verdict, error: &str) -> Self {
         let error = Some(error.chars().take(MAX_ERROR).collect());
-        Self { ending, verdict, exit_code: None, error }
+        Self { ending, verdict, exit_code: None, error, starved: false }
     }
 }

@@ -32,8 +32,9 @@ impl Runner {
 
     pub(super) fn run(&self, attempt: Arc<Attempt>, payload: Vec<u8>, permit: Permit) {
         let (handler, events, lease) = (self.handler.clone(), self.events.clone(), attempt.lease);
-        let report = move |Outcome { ending, exit_code, error, .. }| {
-            Event::Ended(Report { lease, ending, exit_code, error })
+        let report = move |Outcome { ending, exit_code, error, starved, .. }| {
+            let report = Report { lease, ending, exit_code, error };
+            if starved { Event::Starved(report) } else { Event::Ended(report) }
         };
         let job = move || {
             let outcome = call(&handler, &payload, &attempt);
@@ -42,7 +43,7 @@ impl Runner {
             let _ = events.send(report(outcome));
         };
         if let Err(rejected) = self.threads.spawn(job) {
-            let _ = self.events.send(report(Outcome::interrupted(&rejected.to_string())));
+            let _ = self.events.send(report(Outcome::starved(rejected)));
         }
     }
 }

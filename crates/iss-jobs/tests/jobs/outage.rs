@@ -17,6 +17,10 @@ struct Faults {
     /// Exchanges take effect, but their answers never arrive.
     deaf: AtomicBool,
     failed_reports: AtomicUsize,
+    /// Job 1 ends only once job 2 has been looked at.
+    ends_late: AtomicBool,
+    /// Log chunks of this size or more are refused, unless it is 0.
+    too_large: AtomicUsize,
 }
 
 #[derive(Debug)]
@@ -24,6 +28,10 @@ struct Flaky(Store, Arc<Faults>);
 
 impl Channel for Flaky {
     fn exchange(&self, exchange: &Exchange) -> Result<Reply, Error> {
+        let limit = self.1.too_large.load(SeqCst);
+        if limit > 0 && exchange.logs.iter().any(|chunk| chunk.bytes.len() >= limit) {
+            return Err(Error::unavailable("full"));
+        }
         if !self.1.down.load(SeqCst) {
             let deaf = self.1.deaf.load(SeqCst);
             let reply = self.0.channel().exchange(exchange);
@@ -44,7 +52,11 @@ impl Channel for Flaky {
         self.0.channel().retry(id)
     }
     fn jobs(&self, from: JobId, limit: usize) -> Result<Vec<Job>, Error> {
-        self.0.channel().jobs(from, limit)
+        let jobs = self.0.channel().jobs(from, limit)?;
+        if from == 2 && self.1.ends_late.swap(false, SeqCst) {
+            self.0.cancel(1)?;
+        }
+        Ok(jobs)
     }
     fn position(&self, id: JobId) -> Result<Option<usize>, Error> {
         self.0.channel().position(id)
@@ -108,4 +120,36 @@ fn a_handler_is_told_to_stop_when_its_lease_cannot_be_renewed() {
     assert_eq!((job.state, job.attempts), (JobState::Succeeded, 2));
     assert!(healthy.shutdown(PATIENCE));
     assert!(!cut_off.unwrap().shutdown(Duration::ZERO));
+}
+
+#[test]
+fn a_result_gets_past_a_refused_log_and_the_loss_is_stated() {
+    let notice = "log truncated: the store refused the rest";
+    for (limit, log, error) in
+        [(100, format!("\n[iss: {notice}]\n"), None), (1, String::new(), Some(notice))]
+    {
+        let (store, _folder) = sqlite();
+        let (queue, faults) = flaky(&store);
+        faults.too_large.store(limit, SeqCst);
+        let id = queue.submit(&()).unwrap();
+        let worker = queue.worker(&slots(1)).start(|(), attempt| {
+            attempt.log([0; 100]);
+            Ok(())
+        });
+        let job = store.wait_timeout(id, PATIENCE).unwrap().unwrap();
+        assert_eq!((job.state, job.error.as_deref()), (JobState::Succeeded, error));
+        assert_eq!(store.log(id, 1).unwrap(), log.as_bytes());
+        assert!(worker.unwrap().shutdown(PATIENCE));
+    }
+}
+
+#[test]
+fn waiting_for_several_jobs_looks_at_the_later_ones_meanwhile() {
+    let (store, _folder) = sqlite();
+    let ids = store.queue("q").unwrap().job().submit_all(&[(), ()]).unwrap();
+    store.cancel(2).unwrap();
+    let faults = Arc::new(Faults { ends_late: true.into(), ..Faults::default() });
+    let jobs = Store::with_channel(Flaky(store, faults)).wait_all(&ids).unwrap();
+    let ends: Vec<_> = jobs.iter().map(|job| (job.id, job.state)).collect();
+    assert_eq!(ends, [(1, JobState::Cancelled), (2, JobState::Cancelled)]);
 }

@@ -84,3 +84,25 @@ fn a_crash_of_the_server_loses_no_job_or_result() {
     }
     assert!(worker.unwrap().shutdown(PATIENCE));
 }
+
+#[test]
+#[ignore = "needs redis-server"]
+fn a_full_server_still_gives_out_jobs_takes_results_and_is_pruned() {
+    let server = RedisServer::start(DURABLE);
+    let store = Store::open(server.url()).unwrap();
+    let queue = store.queue::<()>("q").unwrap();
+    let id = queue.submit(&()).unwrap();
+    let mut raw = ::redis::Client::open(server.url()).unwrap();
+    ::redis::cmd("CONFIG").arg(("SET", "maxmemory", 1)).exec(&mut raw).unwrap();
+    assert!(queue.submit(&()).is_err());
+    let worker = queue.worker(&slots(1)).start(|(), attempt| {
+        attempt.log("no room");
+        Ok(())
+    });
+    let job = store.wait_timeout(id, PATIENCE).unwrap().unwrap();
+    assert!(job.state == JobState::Succeeded && job.error.unwrap().contains("log truncated"));
+    assert!(worker.unwrap().shutdown(PATIENCE));
+    let pruner = queue.worker(&slots(1)).retention(Default::default()).start(|(), _| Ok(()));
+    eventually(|| store.jobs().count() == 0);
+    assert!(pruner.unwrap().shutdown(PATIENCE));
+}

@@ -131,3 +131,25 @@ fn a_bad_queue_name_is_refused() {
         assert!(matches!(store.queue::<()>(name), Err(Error::Invalid(_))), "{name:?}");
     }
 }
+
+#[test]
+fn a_backup_is_put_in_wal_mode() {
+    let (_store, folder) = sqlite();
+    let backup = folder.path().join("backup.db");
+    let original = Connection::open(folder.path().join("jobs.db")).unwrap();
+    original.execute("VACUUM INTO ?", [backup.to_str()]).unwrap();
+    Store::open(&backup).unwrap();
+    let mode =
+        Connection::open(backup).unwrap().query_row("PRAGMA journal_mode", [], |row| row.get(0));
+    assert_eq!(mode, Ok("wal".to_owned()));
+}
+
+#[cfg(unix)]
+#[test]
+fn a_deleted_store_accepts_nothing() {
+    let (store, folder) = sqlite();
+    drop(folder);
+    let idle = Exchange { upkeep: Some(Upkeep::default()), ..Exchange::default() };
+    assert!(store.channel().exchange(&idle).unwrap_err().to_string().contains("deleted"));
+    assert!(store.queue("q").unwrap().submit(&1).is_err());
+}

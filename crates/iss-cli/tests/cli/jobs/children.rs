@@ -130,9 +130,12 @@ fn a_gigabyte_of_output_is_cut_in_the_middle_in_flat_memory() {
     exits(0, &mut site.iss(&["wait", &id]));
 
     let log = site.text(&["logs", &id]);
-    let left_out = 1_000_000_011 - iss_jobs::MAX_LOG;
-    let notice = format!("\n[iss: log truncated, {left_out} bytes left out]\n");
-    assert_eq!(log.len(), iss_jobs::MAX_LOG + notice.len());
+    let left_out = 1_000_000_011 - iss_jobs::MAX_LOG - (256 << 10);
+    let notice = format!(
+        "\n[iss: log truncated; its end follows when the attempt is over]\n\
+         [iss: {left_out} bytes left out]\n"
+    );
+    assert_eq!(log.len(), iss_jobs::MAX_LOG + (256 << 10) + notice.len());
     assert!(log.starts_with("first\n") && log.contains(&notice) && log.ends_with("\0last\n"));
     if cfg!(target_os = "linux") {
         let status = fs::read_to_string(format!("/proc/{}/status", worker.0.id())).unwrap();

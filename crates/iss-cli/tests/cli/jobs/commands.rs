@@ -8,6 +8,7 @@ use super::{Process, Site, UNTIL_GO};
 use crate::{exits, says};
 
 fn a_day_in_the_life(site: &Site) {
+    site.work_until_empty();
     assert_eq!(site.text(&["jobs", "--json"]), "[]\n");
     assert_eq!(site.text(&["submit", "--", "echo", "hello"]), "1\n");
     site.submit(&[], "echo try $ISS_ATTEMPT of job $ISS_JOB_ID; [ -e go ] || exit 3");
@@ -92,7 +93,7 @@ fn bad_arguments_are_named_and_store_nothing() {
     says(2, &mut site.iss(&["submit", "--ionice", "low", "true"]), "best-effort");
     says(2, &mut site.iss(&["submit", "--retrys", "2", "true"]), "--retries");
     says(1, &mut site.iss(&["submit", "--queue", "", "true"]), "queue name");
-    says(1, &mut site.iss(&["submit", "--store", "ftp://:sesame@/", "true"]), "\"ftp:///\"");
+    says(1, &mut site.iss(&["submit", "--store", "ftp://:sesame@/", "true"]), "URL is not like");
     says(2, &mut site.iss(&["jobs", "--state", "done"]), "succeeded");
     says(2, &mut site.iss(&["work", "--workers", "0"]), "--workers");
     says(1, &mut site.iss(&["work", "--lease", "0"]), "lease");
@@ -119,4 +120,25 @@ fn a_full_disk_refuses_a_job_and_loses_none() {
     site.submit(&[], "true");
     site.work_until_empty();
     assert_eq!(site.states(), "succeeded 1, succeeded 1");
+}
+
+#[test]
+fn a_bad_location_shows_no_password_and_makes_no_file() {
+    let site = Site::new();
+    for store in [
+        "redis:/:hunter2@127.0.0.1:1",
+        "Redis:hunter2",
+        "redis//:hunter2@127.0.0.1:1",
+        "redis://:hunter2",
+        "redis+unix:///dev/null/x?pass=hun@ter2",
+    ] {
+        let text = exits(1, &mut site.iss(&["submit", "--store", store, "true"]));
+        assert!(!text.contains("ter2"), "{text}");
+    }
+    for command in
+        [&["jobs"][..], &["logs", "1"], &["wait", "1"], &["retry", "1"], &["cancel", "1"]]
+    {
+        says(1, &mut site.iss(command), "does not exist");
+    }
+    assert_eq!(site.path("").read_dir().unwrap().count(), 0);
 }

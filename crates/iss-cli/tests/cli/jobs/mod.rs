@@ -2,6 +2,8 @@
 
 mod children;
 mod commands;
+#[cfg(target_os = "linux")]
+mod hardship;
 mod kill;
 #[path = "../../../../iss-jobs/tests/jobs/redis_server.rs"]
 mod redis_server;
