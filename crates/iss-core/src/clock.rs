@@ -28,7 +28,7 @@ impl ClockListener {
     /// Expires what has come due before it returns. Call it with no lock of the clock's held.
     pub fn notify(&self) {
         if let Some(gate) = self.0.upgrade() {
-            gate.tick();
+            gate.clock_moved();
         }
     }
 }

@@ -49,6 +49,9 @@ pub enum Reason {
     OnlyFailures,
     /// A lower threshold did better before. Other instances may be using the same back end.
     ClimbDidNotPay,
+    /// Nothing ended for long after auto cut the threshold, so it left a slot beside the jobs that
+    /// still run.
+    LongHolders,
     /// [`Iss::pin`](crate::Iss::pin) was called.
     Pinned,
     /// [`Iss::unpin`](crate::Iss::unpin) was called.
@@ -84,6 +87,7 @@ impl fmt::Display for Reason {
             Self::ClimbDidNotPay => {
                 f.write_str("a lower threshold did better; the back end may be shared")
             }
+            Self::LongHolders => f.write_str("long-running jobs hold every slot"),
             Self::Pinned => f.write_str("pinned"),
             Self::Unpinned => f.write_str("unpinned"),
             Self::Reconfigured => f.write_str("the settings changed"),

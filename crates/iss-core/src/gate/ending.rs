@@ -70,6 +70,7 @@ impl Gate {
             after.withdraw(&mut state, entry, Withdrawal::Cancelled);
         }
         let still_running = self.slots.read().running();
+        state.silence_alarm = None;
         self.settle_with(state, after);
         self.executor.close(if still_running == 0 { timeout.left() } else { Duration::ZERO });
         ShutdownReport { cancelled, still_running }

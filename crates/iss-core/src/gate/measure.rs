@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::slots::QUEUED;
-use super::{Gate, Limits};
+use super::{Gate, Limits, silence};
 use crate::ledger::{Change, Ended, Ledger, News};
 use crate::{Event, Settings, Verdict, panics};
 
@@ -51,9 +51,15 @@ impl Gate {
     }
 
     /// With no lock held.
-    pub(super) fn announce(&self, news: Vec<News>) {
+    pub(super) fn announce(self: &Arc<Self>, news: Vec<News>) {
+        let was_cut =
+            news.iter().any(|item| matches!(item, News::Moved(change) if change.to < change.from));
         for item in news {
             panics::contain(|| self.announce_one(item));
+        }
+        // While one check is pending, it will see the later cuts too.
+        if was_cut && self.silence_due.load(Relaxed) == silence::NEVER {
+            self.check_silence();
         }
     }
 

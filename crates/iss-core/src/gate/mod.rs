@@ -8,6 +8,7 @@ mod inline;
 mod inspect;
 mod measure;
 mod settle;
+mod silence;
 mod slots;
 mod state;
 mod summon;
@@ -53,6 +54,8 @@ pub(crate) struct Gate {
     filled_at: CachePadded<Gauge>,
     /// How many running jobs have been asked to stop, plus one once shutdown has begun.
     stops_asked: Gauge,
+    /// When to check for silence after a cut.
+    silence_due: Gauge,
     always_queue: Hint,
     moved_by_hand: Hint,
     ledger: Option<Striped<Ledger>>,
@@ -105,6 +108,7 @@ impl Gate {
             job_is_ready: CachePadded::default(),
             filled_at: CachePadded::default(),
             stops_asked: Gauge::new(0),
+            silence_due: Gauge::new(silence::NEVER),
             always_queue: Hint::new(false),
             moved_by_hand: Hint::new(false),
             ledger: None,

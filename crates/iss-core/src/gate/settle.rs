@@ -18,7 +18,7 @@ const SHORTEST_ALARM: Duration = Duration::from_micros(500);
 impl Gate {
     /// Acts on whatever has changed outside the lock: the time, or the running count.
     #[inline(never)]
-    pub(crate) fn tick(self: &Arc<Self>) {
+    pub(super) fn tick(self: &Arc<Self>) {
         self.settle(self.lock());
     }
 

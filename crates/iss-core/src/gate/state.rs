@@ -27,6 +27,8 @@ pub(super) struct State {
     pub(super) crew: Crew,
     pub(super) watchers: Watchers,
     pub(super) alarms: Alarms,
+    /// Unlike those, it outlasts the queue.
+    pub(super) silence_alarm: Option<Alarm>,
     /// One seat for each worker, and for each other running job while a probe is attached.
     pub(super) seats: Slab<Seat>,
     pub(super) last_seat: u64,

@@ -2,6 +2,7 @@
 //!
 //! The ledger only decides. The gate collects its `News` and acts on it, outside this lock.
 
+mod holders;
 mod shift;
 mod waits;
 
@@ -11,14 +12,19 @@ use std::time::Duration;
 use iss_stats::Window;
 use iss_stats::striped::Sink;
 
+use self::holders::Holders;
 use self::shift::Shift;
 use self::waits::Waits;
+use crate::clock::nanos;
 use crate::controller::Chooser;
 use crate::{
     Controller, Decision, Measurement, Policy, Reason, Settings, ThresholdChange, Totals, Verdict,
 };
 
 const CHANGES_KEPT: usize = 64;
+/// After a cut, this many mean execution times with no job ending is a silence, if it is this long.
+const SILENT_MEANS: u32 = 30;
+const SHORTEST_SILENCE: Duration = Duration::from_millis(100);
 /// While `log_every` is unset: a line every so many jobs, but no two within this time.
 const DEFAULT_LOG_EVERY: usize = 100;
 const DEFAULT_LOG_GAP_NS: u64 = 1_000_000_000;
@@ -62,6 +68,7 @@ pub(crate) struct Ledger {
     chosen: usize,
     controller: Chooser,
     shift: Shift,
+    holders: Holders,
     changes: VecDeque<Change>,
     jobs_to_log_line: usize,
     next_log_line_at: u64,
@@ -81,6 +88,7 @@ impl Ledger {
 
             controller: controller.map_or_else(|| Chooser::of(settings.policy()), Chooser::Custom),
             shift: Shift::default(),
+            holders: Holders::default(),
             changes: VecDeque::new(),
             jobs_to_log_line: jobs_between_log_lines(&settings),
             next_log_line_at: 0,
@@ -120,6 +128,7 @@ impl Ledger {
         let follows_policy = !matches!(self.controller, Chooser::Custom(_));
         if old.policy() != new.policy() && follows_policy {
             self.controller = Chooser::of(new.policy());
+            self.holders = Holders::default();
         }
         if old.log_every() != new.log_every() {
             self.jobs_to_log_line = jobs_between_log_lines(new);
@@ -163,8 +172,29 @@ impl Ledger {
 
     fn follow(&mut self, decision: Decision, now: u64) {
         let from = self.chosen;
-        self.chosen = self.within_bounds(decision.threshold);
+        self.chosen = self.within_bounds(decision.threshold.max(self.holders.floor()));
+        if self.chosen < from && matches!(self.controller, Chooser::Auto(_)) {
+            self.holders.note_cut(from, now);
+        }
         self.note_change(from, decision.reason, now);
+    }
+
+    /// Makes room beside long holders if a cut has been followed by silence. Returns when to check
+    /// again.
+    pub(crate) fn check_silence(&mut self, running: usize, now: u64) -> Option<u64> {
+        if !self.holders.is_watching() {
+            return None;
+        }
+        let silence = self.execution.mean().unwrap_or_default().saturating_mul(SILENT_MEANS);
+        let due = self.last_end.saturating_add(nanos(silence.max(SHORTEST_SILENCE)));
+        if now < due {
+            return Some(due);
+        }
+        self.holders.note_silence(running, now);
+        let from = self.threshold();
+        self.chosen = self.within_bounds(self.chosen.max(self.holders.floor()));
+        self.note_change(from, Reason::LongHolders, now);
+        None
     }
 
     fn within_bounds(&self, threshold: usize) -> usize {
@@ -204,6 +234,7 @@ impl Sink for Ledger {
     #[inline(always)]
     fn push(&mut self, job: Ended) {
         self.last_end = job.ended;
+        self.holders.note_end(job.started);
         self.waits.record(job.waited);
         self.totals.count(job.verdict);
         if job.verdict == Verdict::Success {

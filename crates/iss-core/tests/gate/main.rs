@@ -2,6 +2,7 @@
 #![cfg(not(iss_model))]
 
 mod admission;
+mod auto;
 mod band;
 mod cancellation;
 mod deadlines;

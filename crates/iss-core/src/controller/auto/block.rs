@@ -53,9 +53,9 @@ pub(super) struct Block {
     warming: Sums,
     /// The jobs after those.
     pub(super) settled: Sums,
-    /// Verdicts of `Overloaded` on jobs that this threshold let in.
-    pub(super) overloaded: f64,
+
     pub(super) began_ns: u64,
+    failures_in_a_row: f64,
     warm_up_left: f64,
     length: f64,
     fewest_jobs: f64,
@@ -89,6 +89,7 @@ impl Block {
             self.warming.add(job);
         } else {
             self.settled.add(job);
+            self.failures_in_a_row = if job.succeeded { 0.0 } else { self.failures_in_a_row + 1.0 };
         }
     }
 
@@ -115,7 +116,7 @@ impl Block {
     }
 
     pub(super) fn only_fails(&self) -> bool {
-        self.settled.failures >= self.length && self.settled.successes == 0.0
+        self.failures_in_a_row >= self.length
     }
 
     /// The demand, by this block and the `record` that includes it.

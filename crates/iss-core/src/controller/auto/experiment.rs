@@ -9,7 +9,7 @@ use super::opening::Opening;
 use super::rivals::Rivals;
 use super::stall::Stall;
 use super::sums::{Job, Sums};
-use crate::{Decision, Measurement, Reason, Verdict};
+use crate::{Decision, Measurement, Reason};
 
 /// The share of the record that each new block at the same threshold leaves.
 const MEMORY: f64 = 0.7;
@@ -96,10 +96,8 @@ impl Experiment {
 
     pub(super) fn observe(&mut self, ended: &Measurement<'_>, job: &Job) -> Option<Decision> {
         self.block.add(job);
-        if ended.verdict == Verdict::Overloaded && ended.started_ns >= self.block.began_ns {
-            self.block.overloaded += 1.0;
-        }
-        let decision = if let Some(cut) = self.guards.check_verdicts(&self.block) {
+
+        let decision = if let Some(cut) = self.guards.check_verdicts(ended, &self.block) {
             self.record = None;
             Some(cut)
         } else if self.block.is_complete(self.noise.coverage) {

@@ -4,16 +4,17 @@ use std::time::Duration;
 
 use super::block::Block;
 use super::sums::Sums;
-use crate::{Decision, Measurement, Reason};
+use crate::{Decision, Measurement, Reason, Verdict};
 
 /// Multiplies the threshold when every job fails.
 const FAILURE_CUT: f64 = 0.5;
 /// Multiplies the threshold when the back end reports overload.
 const OVERLOAD_CUT: f64 = 0.85;
-/// Fewer verdicts of `Overloaded` than this in a block may be chance. They still count as failures.
-const FEWEST_OVERLOADED: f64 = 2.0;
-/// The same, as a share of the block's jobs.
-const OVERLOADED_SHARE: f64 = 0.02;
+/// A share of `Overloaded` verdicts up to this may have nothing to do with load. They still count as
+/// failures.
+const OVERLOADED_SHARE: f64 = 0.05;
+/// This many beyond that share are no longer chance.
+const EXCESS_OVERLOADED: f64 = 2.8;
 /// The deepest single cut for a mean above the maximum, since jobs may be slow on their own.
 const DEEPEST_TIME_CUT: f64 = 0.5;
 /// After a cut the ceiling lifts by this at the first block, twice this at the second, and so on:
@@ -24,18 +25,27 @@ const LIFT: f64 = 0.002;
 pub(super) struct Guards {
     ceiling: f64,
     lift: f64,
+    /// Verdicts of `Overloaded` beyond their usual share, since the last cut.
+    excess: f64,
 }
 
 impl Default for Guards {
     fn default() -> Self {
-        Self { ceiling: f64::INFINITY, lift: 0.0 }
+        Self { ceiling: f64::INFINITY, lift: 0.0, excess: 0.0 }
     }
 }
 
 impl Guards {
-    /// A cut for the verdicts in a block so far.
-    pub(super) fn check_verdicts(&mut self, block: &Block) -> Option<Decision> {
-        if block.overloaded >= FEWEST_OVERLOADED.max(OVERLOADED_SHARE * block.jobs()) {
+    /// A cut for the verdicts so far, of which that of the job that has `ended` is the last.
+    pub(super) fn check_verdicts(
+        &mut self,
+        ended: &Measurement<'_>,
+        block: &Block,
+    ) -> Option<Decision> {
+        // Only a job that this threshold let in speaks against it.
+        let overloaded = ended.verdict == Verdict::Overloaded && ended.started_ns >= block.began_ns;
+        self.excess = (self.excess + f64::from(overloaded) - OVERLOADED_SHARE).max(0.0);
+        if self.excess >= EXCESS_OVERLOADED {
             Some(self.cut(block.threshold, OVERLOAD_CUT, Reason::Overloaded))
         } else {
             block.only_fails().then(|| self.cut(block.threshold, FAILURE_CUT, Reason::OnlyFailures))
@@ -59,7 +69,7 @@ impl Guards {
 
     fn cut(&mut self, from: usize, share: f64, reason: Reason) -> Decision {
         let threshold = (from as f64 * share) as usize;
-        *self = Self { ceiling: threshold.max(1) as f64 + 0.5, lift: 0.0 };
+        *self = Self { ceiling: threshold.max(1) as f64 + 0.5, ..Self::default() };
         Decision { threshold, reason }
     }
 }

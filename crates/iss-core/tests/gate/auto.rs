@@ -1,0 +1,107 @@
+//! Auto on a plateau, beside long holders and failing jobs. The simulator has the other families.
+
+use std::task::Poll;
+use std::time::Duration;
+
+use iss_core::{Acquire, Clock, Config, Iss, ManualClock, Permit, Reason, Verdict};
+
+use crate::support::*;
+
+/// A back end that always has callers waiting, and slows in proportion past its capacity.
+struct Saturated {
+    iss: Iss,
+    clock: ManualClock,
+    capacity: u32,
+    waiting: Acquire,
+    running: Vec<(Duration, Permit)>,
+    started: u32,
+    /// The times that only the holders ran.
+    silences: u32,
+}
+
+impl Saturated {
+    fn new(capacity: u32) -> Self {
+        let (iss, clock) = virtual_instance(Config::auto());
+        Self {
+            waiting: iss.acquire(),
+            iss,
+            clock,
+            capacity,
+            running: Vec::new(),
+            started: 0,
+            silences: 0,
+        }
+    }
+
+    /// Ends that many jobs, and returns their mean threshold.
+    fn run(&mut self, jobs: usize, verdict: impl Fn(usize) -> Verdict) -> usize {
+        let mut thresholds = 0;
+        for job in 0..jobs {
+            self.admit();
+            if self.running.is_empty() {
+                self.silences += 1;
+                self.clock.advance(ms(1000));
+                self.admit();
+            }
+            let first = (0..self.running.len()).min_by_key(|&index| self.running[index].0);
+            let (end, permit) = self.running.swap_remove(first.expect("the instance is frozen"));
+            self.clock.advance(end.saturating_sub(self.clock.now()));
+            permit.finish(verdict(job));
+            thresholds += self.iss.threshold();
+        }
+        thresholds / jobs
+    }
+
+    fn admit(&mut self) {
+        while let Poll::Ready(permit) = poll(&mut self.waiting) {
+            self.waiting = self.iss.acquire();
+            self.started += 1;
+            let size = Duration::from_micros(700 + u64::from(self.started) * 373 % 600);
+            let time = size * self.capacity.max(self.iss.threshold() as u32) / self.capacity;
+            self.running.push((self.clock.now() + time, permit.unwrap()));
+        }
+    }
+}
+
+#[test]
+fn long_holders_do_not_freeze_it_and_stop_counting_once_they_end() {
+    for (holders, capacity) in [(3, 30), (8, 30), (1, 2), (12, 2)] {
+        let mut back_end = Saturated::new(capacity);
+        let held: Vec<_> = (0..holders).map(|_| back_end.iss.try_acquire().unwrap()).collect();
+        back_end.run(3000, |_| Verdict::Success);
+        assert!(back_end.silences <= 2 && back_end.iss.threshold() > holders, "{holders} held");
+        drop(held);
+        back_end.run(10_000, |_| Verdict::Success);
+        assert!(back_end.run(1000, |_| Verdict::Success) <= 2 * capacity as usize);
+    }
+}
+
+#[test]
+fn in_real_time_a_caller_gets_past_long_holders_with_no_further_event() {
+    let iss = instance(Config::auto());
+    let mut held = take_all_slots(&iss);
+    held.pop().unwrap().finish(Verdict::Success);
+    assert_eq!(iss.job().deadline(10 * LONG).call(|| ()), Ok(()));
+    let reasons: Vec<_> = iss.threshold_changes().iter().map(|change| change.reason).collect();
+    assert_eq!(reasons[..2], [Reason::CheckingStart, Reason::LongHolders]);
+}
+
+#[test]
+fn an_outage_that_begins_in_mid_block_lowers_it() {
+    for offset in 0..20 {
+        let mut back_end = Saturated::new(30);
+        back_end.run(1500 + 37 * offset, |_| Verdict::Success);
+        back_end.run(1500, |_| Verdict::Failed);
+        assert_eq!(back_end.iss.threshold(), 1, "offset {offset}");
+    }
+}
+
+#[test]
+fn a_few_overloads_that_have_nothing_to_do_with_load_do_not_collapse_it() {
+    let scattered =
+        |job: usize| (job as u64).wrapping_mul(0x9E37_79B9_7F4A_7C15).rotate_left(20) % 50;
+    let verdict = |job| if scattered(job) == 0 { Verdict::Overloaded } else { Verdict::Success };
+    let mut back_end = Saturated::new(30);
+    back_end.run(5000, verdict);
+    assert!(back_end.run(10_000, verdict) >= 24);
+}
