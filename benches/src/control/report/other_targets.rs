@@ -28,7 +28,7 @@ pub(super) fn table(seeds: Range<u64>) -> Table {
     let shared: Vec<_> = seeds().map(|seed| targets::shared(auto, seed, SHARED_PHASES)).collect();
     row("four instances: throughput / best", shared.iter().map(|run| run.throughput).collect());
     row(
-        "four instances: final thresholds / knee",
+        "four instances: finally running / knee",
         shared.iter().map(|run| run.thresholds).collect(),
     );
     row("four instances: least share / equal", shared.iter().map(|run| run.least_share).collect());
