@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use crate::gate::Gate;
 
@@ -98,7 +98,8 @@ const FRACTION_BITS: u32 = 32;
 pub(crate) enum TimeSource {
     System {
         counter: quanta::Clock,
-        origin: u64,
+        /// Where the time of deadlines starts.
+        epoch: Instant,
         /// Nanoseconds for each tick, with `FRACTION_BITS` after the point.
         scale: u64,
     },
@@ -111,23 +112,28 @@ impl TimeSource {
     pub(crate) fn system() -> Self {
         let counter = quanta::Clock::new();
         Self::System {
-            origin: counter.raw(),
+            epoch: Instant::now(),
             scale: counter.delta_as_nanos(0, 1 << FRACTION_BITS),
             counter,
         }
     }
 
-    /// Counters on different cores may disagree slightly, so differences must saturate.
+    /// The time that jobs are measured by. Counters on different cores may disagree slightly, and
+    /// a suspend may reset them, so differences must saturate.
     #[inline(always)]
     pub(crate) fn now(&self) -> u64 {
         match self {
-            Self::System { counter, origin, scale } => {
-                let ticks = counter.raw().saturating_sub(*origin);
-                ((u128::from(ticks) * u128::from(*scale)) >> FRACTION_BITS) as u64
+            Self::System { counter, scale, .. } => {
+                ((u128::from(counter.raw()) * u128::from(*scale)) >> FRACTION_BITS) as u64
             }
             Self::Custom(clock) => read(&**clock),
             Self::Stopped => 0,
         }
+    }
+
+    /// The time that deadlines follow, which never goes back. It may start elsewhere than `now`.
+    pub(crate) fn deadline_time(&self) -> u64 {
+        if let Self::System { epoch, .. } = self { nanos(epoch.elapsed()) } else { self.now() }
     }
 
     /// Whether the clock is moved by hand, and will tell `gate` so.

@@ -2,10 +2,10 @@
 
 use std::fmt;
 use std::pin::Pin;
-use std::sync::Arc;
 use std::task::{Context, Poll, ready};
 
-use crate::gate::{Gate, Slot};
+use crate::gate::Slot;
+use crate::instance::Lease;
 use crate::job::Terms;
 use crate::{JobError, Outcome, Refusal, Request, Verdict};
 
@@ -27,14 +27,14 @@ use crate::{JobError, Outcome, Refusal, Request, Verdict};
 /// ```
 #[must_use = "dropping a permit frees its slot"]
 pub struct Permit {
-    gate: Arc<Gate>,
+    gate: Lease,
     /// `None` once freed.
     slot: Option<Slot>,
 }
 
 impl Permit {
     #[inline]
-    pub(crate) fn new(gate: Arc<Gate>, slot: Slot) -> Self {
+    pub(crate) fn new(gate: Lease, slot: Slot) -> Self {
         Self { gate, slot: Some(slot) }
     }
 
@@ -98,14 +98,14 @@ impl fmt::Debug for Permit {
 pub struct Acquire(Stage);
 
 enum Stage {
-    Unpolled(Arc<Gate>, Terms<'static>),
+    Unpolled(Lease, Terms<'static>),
     Waiting(Request<Permit>),
     Done,
 }
 
 impl Acquire {
     #[inline]
-    pub(crate) fn new(gate: Arc<Gate>, terms: Terms<'static>) -> Self {
+    pub(crate) fn new(gate: Lease, terms: Terms<'static>) -> Self {
         Self(Stage::Unpolled(gate, terms))
     }
 

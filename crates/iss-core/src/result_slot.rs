@@ -62,12 +62,13 @@ impl<F, T> ResultSlot<F, T> {
         self.take_job_as(Stage::Running)
     }
 
+    #[inline]
     pub(crate) fn finish(&self, outcome: Outcome<T>) {
-        self.publish(match outcome {
-            Ok(value) => Stage::Value(value),
-            Err(JobError::Panicked(message)) => Stage::Panicked(Box::new(message)),
-            Err(_) => Stage::Withdrawn(Withdrawal::Cancelled),
-        });
+        match outcome {
+            Ok(value) => self.publish(Stage::Value(value)),
+            Err(JobError::Panicked(message)) => self.publish(Stage::Panicked(Box::new(message))),
+            Err(_) => self.publish(Stage::Withdrawn(Withdrawal::Cancelled)),
+        }
     }
 
     /// The waiter wakes only once the job's closure is gone.
@@ -77,6 +78,7 @@ impl<F, T> ResultSlot<F, T> {
         self.publish(Stage::Withdrawn(why));
     }
 
+    #[inline(always)]
     fn take_job_as(&self, next: Stage<F, T>) -> F {
         match mem::replace(&mut self.0.lock().stage, next) {
             Stage::Waiting(job) => job,
@@ -84,6 +86,7 @@ impl<F, T> ResultSlot<F, T> {
         }
     }
 
+    #[inline(always)]
     fn publish(&self, stage: Stage<F, T>) {
         let mut inner = self.0.lock();
         inner.stage = stage;

@@ -17,6 +17,10 @@ pub(crate) use std::{thread, thread_local};
 pub(crate) use imp::MutexGuard;
 pub(crate) use imp::atomic::{AtomicU64, Ordering};
 
+/// Pauses of the processor between tries at a busy lock: some microseconds each, and together
+/// about the cost of sleeping on it.
+const BACK_OFF: [u32; 3] = [192, 256, 384];
+
 pub(crate) struct Mutex<T>(imp::Mutex<T>);
 
 impl<T> Mutex<T> {
@@ -41,7 +45,7 @@ impl<T> Mutex<T> {
 
     #[cold]
     fn back_off_and_lock(&self) -> MutexGuard<'_, T> {
-        for pauses in [8, 16, 32, 64, 128] {
+        for pauses in BACK_OFF {
             (0..pauses).for_each(|_| std::hint::spin_loop());
             if let Ok(guard) = self.0.try_lock() {
                 return guard;

@@ -152,7 +152,7 @@ impl Threads {
 
     /// Waits for a worker. `None` retires the thread.
     fn next_worker<'a>(&'a self, mut state: MutexGuard<'a, State>) -> Option<Worker> {
-        let idle_since = Instant::now();
+        let mut idle_since = None;
         let mut place = None;
         loop {
             // A thread on the stack has not been chosen, and leaves the worker to the one that was.
@@ -162,7 +162,10 @@ impl Threads {
             {
                 return Some(worker);
             }
-            let patience = state.patience().map(|limit| limit.saturating_sub(idle_since.elapsed()));
+            let patience = state.patience().map(|limit| {
+                let now = Instant::now();
+                limit.saturating_sub(now - *idle_since.get_or_insert(now))
+            });
             if patience == Some(Duration::ZERO) {
                 place.and_then(|place| state.idle.remove(&place));
                 state.threads -= 1;

@@ -6,10 +6,13 @@
 //! straight in again. A reader empties the stripes first.
 
 use std::cell::Cell;
+use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU32, AtomicUsize, Ordering};
-use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
+use std::time::Duration;
 
-use crossbeam_utils::CachePadded;
+use crossbeam_utils::{Backoff, CachePadded};
+// Unlocking it is a plain store, which halves the cost of a sample. It is only ever tried.
+use spin::mutex::{SpinMutex as Mutex, SpinMutexGuard as MutexGuard};
 
 const STRIPES: usize = 16;
 /// In `pending`: several threads were recording lately, even if every stripe is empty now.
@@ -70,7 +73,7 @@ impl<S: Sink> Striped<S> {
         may_lag: impl FnOnce(&S::Item) -> bool,
     ) -> Option<MutexGuard<'_, S>> {
         if self.is_settled()
-            && let Ok(mut sink) = self.sink.try_lock()
+            && let Some(mut sink) = self.sink.try_lock()
         {
             sink.push(item);
             return Some(sink);
@@ -133,7 +136,7 @@ impl<S: Sink> Striped<S> {
     /// Locks this thread's stripe, moving to the next one if another thread is in it.
     fn home_stripe(&self, home: usize) -> (usize, MutexGuard<'_, Buffer<S::Item>>) {
         let stripes = self.stripes.get_or_init(Box::default);
-        if let Ok(stripe) = stripes[home].try_lock() {
+        if let Some(stripe) = stripes[home].try_lock() {
             return (home, stripe);
         }
         let next = (home + 1) % STRIPES;
@@ -154,6 +157,23 @@ impl<S: Sink> Striped<S> {
     }
 }
 
+#[inline]
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+    mutex.try_lock().unwrap_or_else(|| wait_for(mutex))
+}
+
+#[cold]
+fn wait_for<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    let backoff = Backoff::new();
+    loop {
+        if backoff.is_completed() {
+            // The holder has lost its core, or is copying a large window.
+            std::thread::sleep(Duration::from_micros(20));
+        } else {
+            backoff.snooze();
+        }
+        if let Some(guard) = mutex.try_lock() {
+            return guard;
+        }
+    }
 }

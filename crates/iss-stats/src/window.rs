@@ -82,6 +82,7 @@ impl Window {
     }
 
     /// Takes over the samples of another window, oldest first, as far as they fit.
+    #[doc(hidden)]
     pub fn refill_from(&mut self, other: &Window) {
         other.snapshot().samples.into_iter().for_each(|sample| self.push(sample));
     }

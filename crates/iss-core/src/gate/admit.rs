@@ -64,7 +64,7 @@ impl Gate {
                 Err(refusal) => return Err(Refused(entry, refusal)),
             };
             sent = self.clock.now();
-            if entry.due().is_some_and(|due| due <= sent) {
+            if entry.due().is_some_and(|due| due <= self.clock.deadline_time()) {
                 return Err(Refused(entry, Refusal::Expired));
             }
         };
@@ -75,7 +75,7 @@ impl Gate {
         let id = state.next_ticket();
         entry.set_ticket(id);
         let mut after = Aftermath::default();
-        let mut was_queued = !starts_now;
+
         if starts_now {
             self.start(&mut state, entry, sent, &mut after);
         } else if let Admission::Held = admission {
@@ -86,14 +86,23 @@ impl Gate {
         }
         self.seal(state, &mut after);
 
-        let summoned = after.summons.take().map(|summons| self.summon(summons, Some(id)));
+        let accepted = Accepted { id, was_queued: !starts_now };
+        if after.is_empty() { Ok(accepted) } else { self.follow_up(accepted, after) }
+    }
+
+    #[inline(never)]
+    fn follow_up(
+        self: &Arc<Self>,
+        accepted: Accepted,
+        mut after: Aftermath,
+    ) -> Result<Accepted, Refused> {
+        let summoned = after.summons.take().map(|summons| self.summon(summons, Some(accepted.id)));
         self.deliver(after);
         match summoned {
-            Some(Summoned::HandedBack(refused)) => return Err(refused),
-            Some(Summoned::Later) => was_queued = true,
-            Some(Summoned::Coming) | None => {}
+            Some(Summoned::HandedBack(refused)) => Err(refused),
+            Some(Summoned::Later) => Ok(Accepted { was_queued: true, ..accepted }),
+            Some(Summoned::Coming) | None => Ok(accepted),
         }
-        Ok(Accepted { id, was_queued })
     }
 
     /// Whether a thread will be there to expire the entry, or to retry a refused worker for it.
@@ -111,8 +120,9 @@ impl Gate {
         mut timeout: Timeout,
         entry: &Entry,
     ) -> Result<Locked<'a>, Refusal> {
-        let to_deadline =
-            entry.due().map(|due| Duration::from_nanos(due.saturating_sub(self.clock.now())));
+        let to_deadline = entry
+            .due()
+            .map(|due| Duration::from_nanos(due.saturating_sub(self.clock.deadline_time())));
         if to_deadline == Some(Duration::ZERO) {
             return Err(Refusal::Expired);
         }

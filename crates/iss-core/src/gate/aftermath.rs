@@ -7,6 +7,7 @@ use std::sync::Arc;
 use super::state::State;
 use super::summon::Summons;
 use super::{Gate, Slot};
+use crate::instance::Lease;
 use crate::queue::Entry;
 use crate::result_slot::Withdrawal;
 use crate::sync::thread_local;
@@ -43,6 +44,11 @@ impl Aftermath {
     pub(super) fn withdraw(&mut self, state: &mut State, entry: Entry, why: Withdrawal) {
         state.tally.withdraw(entry.id(), why);
         self.deliveries.push((entry, Fate::Withdrawn(why)));
+    }
+
+    #[inline]
+    pub(super) fn is_empty(&self) -> bool {
+        self.summons.is_none() && !self.runs_user_code()
     }
 
     #[inline]
@@ -106,7 +112,7 @@ impl Gate {
     fn deliver_each(self: &Arc<Self>, deliveries: Deliveries) {
         for (mut entry, fate) in deliveries {
             panics::contain(move || match fate {
-                Fate::Granted(slot) => entry.work.grant(Permit::new(Arc::clone(self), slot)),
+                Fate::Granted(slot) => entry.work.grant(Permit::new(Lease::new(self), slot)),
                 Fate::Withdrawn(why) => {
                     let id = entry.id();
                     self.listeners.send(match why {

@@ -15,7 +15,7 @@ use crate::{JobInfo, Latency, RequestState, Status, Totals};
 impl State {
     /// When the job was given its slot, if it still has it.
     pub(super) fn started_at(&self, id: u64) -> Option<u64> {
-        let ready = self.ready.iter().map(|job| (job.entry.id(), job.started));
+        let ready = self.ready.iter().map(|(entry, started)| (entry.id(), started));
         let running = self.running_jobs().map(|(_, job)| (job.id, job.started));
         ready.chain(running).find(|&(job, _)| job == id).map(|(_, started)| started)
     }
@@ -84,7 +84,7 @@ impl Gate {
         let (name, wait, execution) = (self.name.to_string(), wait(), execution());
         let state = self.lock();
         let (word, now, tally) = (self.slots.read(), self.clock.now(), &state.tally);
-        let ready = state.ready.iter().map(|job| job.started);
+        let ready = state.ready.iter().map(|(_, started)| started);
         let first_start = state.running_jobs().map(|(_, job)| job.started).chain(ready).min();
         let first_sent = state.queue.fronts().map(|entry| entry.work.sent()).min();
         let (cancelled, expired, refused) = (tally.cancelled, tally.expired, tally.refused);
@@ -126,7 +126,7 @@ impl Gate {
             age: age(now, since),
         };
         let ready =
-            state.ready.iter().map(|job| info(&job.entry, RequestState::Running, job.started));
+            state.ready.iter().map(|(entry, started)| info(entry, RequestState::Running, started));
         let in_line = state.queue.iter().take(most_queued.min(state.queue.in_line()));
         let queued = in_line.map(|entry| info(entry, RequestState::Queued, entry.work.sent()));
         running.chain(ready).chain(queued).collect()

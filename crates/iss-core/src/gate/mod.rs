@@ -7,6 +7,7 @@ mod estimate;
 mod inline;
 mod inspect;
 mod measure;
+mod ready;
 mod settle;
 mod silence;
 mod slots;

@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use super::aftermath::Aftermath;
-use super::state::{Alarms, Ready, RunningJob, State};
+use super::state::{Alarms, RunningJob, State};
 use super::{Gate, Locked, Slot};
 use crate::queue::Entry;
 use crate::result_slot::Withdrawal;
@@ -37,7 +37,7 @@ impl Gate {
     pub(super) fn advance(&self, state: &mut State, mut now: Option<u64>, after: &mut Aftermath) {
         self.slots.set_flags(state.flags());
         if state.queue.next_deadline().is_some() {
-            now = Some(self.expire(state, after));
+            self.expire(state, after);
         }
         while state.queue.in_line() > 0
             && !state.paused
@@ -56,7 +56,7 @@ impl Gate {
         state.last_start = now;
         if entry.needs_worker() {
             state.crew.jobs += 1;
-            state.ready.push_back(Ready { entry, started: now, asked_to_stop: false });
+            state.ready.push_back(entry, now);
         } else {
             self.grant(state, entry, now, after);
         }
@@ -71,13 +71,12 @@ impl Gate {
         after.grant(entry, Slot::new(now, waited, seat));
     }
 
-    /// Returns the time, which is read under the lock so that no move of the clock is missed.
-    pub(super) fn expire(&self, state: &mut State, after: &mut Aftermath) -> u64 {
-        let now = self.clock.now();
+    /// The time is read under the lock so that no move of the clock is missed.
+    pub(super) fn expire(&self, state: &mut State, after: &mut Aftermath) {
+        let now = self.clock.deadline_time();
         while let Some(entry) = state.queue.pop_expired(now) {
             after.withdraw(state, entry, Withdrawal::Expired);
         }
-        now
     }
 
     /// Makes sure that whoever must act next will hear of it, and unlocks.
@@ -120,7 +119,7 @@ impl Gate {
         if is_set || self.moved_by_hand.load(Relaxed) {
             return;
         }
-        let delay = Duration::from_nanos(due.saturating_sub(self.clock.now()));
+        let delay = Duration::from_nanos(due.saturating_sub(self.clock.deadline_time()));
         let alarm = self.settle_after(delay.max(SHORTEST_ALARM), |alarms| alarms.expiry = None);
         state.alarms.expiry = alarm.map(|alarm| (due, alarm));
     }

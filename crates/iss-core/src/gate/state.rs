@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 
 use slab::Slab;
 
+use super::ready::Ready;
 use super::slots::{QUEUED, SLOW};
 use crate::queue::{Entry, Queue};
 use crate::result_slot::Withdrawal;
@@ -15,8 +16,7 @@ use crate::timer::Alarm;
 #[derive(Default)]
 pub(super) struct State {
     pub(super) queue: Queue,
-    /// Jobs that have a slot, and a worker on the way.
-    pub(super) ready: VecDeque<Ready>,
+    pub(super) ready: Ready,
     pub(super) last_ticket: u64,
     /// When a slot was last given out under the lock, or the gate resumed.
     pub(super) last_start: u64,
@@ -77,12 +77,6 @@ impl State {
         let here = Some(thread::current().id());
         self.running_jobs().filter(move |(seat, _)| seat.thread.as_ref().map(Thread::id) == here)
     }
-}
-
-pub(super) struct Ready {
-    pub(super) entry: Entry,
-    pub(super) started: u64,
-    pub(super) asked_to_stop: bool,
 }
 
 /// The gate's workers.
@@ -160,13 +154,13 @@ pub(super) struct RunningJob {
 impl RunningJob {
     #[inline(always)]
     pub(super) fn of(entry: &Entry, started: u64) -> Self {
-        let plain =
-            Self { id: entry.ticket(), started, label: None, key: None, asked_to_stop: false };
-        match entry.options() {
-            None => plain,
-            Some(options) => {
-                Self { id: entry.id(), label: options.label.clone(), key: options.key, ..plain }
-            }
+        let options = entry.options();
+        Self {
+            id: options.and_then(|options| options.held_as).unwrap_or(entry.ticket()),
+            started,
+            label: options.and_then(|options| options.label.clone()),
+            key: options.and_then(|options| options.key),
+            asked_to_stop: entry.is_asked_to_stop(),
         }
     }
 }

@@ -124,12 +124,12 @@ impl Gate {
 
     /// Puts the ready jobs back at the head of the line, where they can be cancelled and can expire.
     fn send_back(&self, state: &mut State, after: &mut Aftermath) {
-        while let Some(ready) = state.ready.pop_back() {
-            if ready.asked_to_stop {
+        while let Some(entry) = state.ready.pop_back() {
+            if entry.is_asked_to_stop() {
                 self.stops_asked.fetch_sub(1, Relaxed);
-                after.withdraw(state, ready.entry, Withdrawal::Cancelled);
+                after.withdraw(state, entry, Withdrawal::Cancelled);
             } else {
-                state.queue.push_front(ready.entry);
+                state.queue.push_front(entry);
             }
             // The flag goes up first, so that no newcomer takes the slot ahead of the line.
             self.slots.set_flags(state.flags());

@@ -37,14 +37,14 @@ impl Gate {
     }
 
     fn ask_to_stop(&self, state: &mut State, id: u64) {
-        let ready = state.ready.iter_mut().map(|job| (job.entry.id(), &mut job.asked_to_stop));
-        let running = state.seats.iter_mut().filter_map(|(_, seat)| seat.job.as_mut());
-        let mut started = ready.chain(running.map(|job| (job.id, &mut job.asked_to_stop)));
-        if let Some((_, asked)) = started.find(|&(job, _)| job == id)
-            && !std::mem::replace(asked, true)
-        {
-            self.stops_asked.fetch_add(1, Relaxed);
-        }
+        let mut running = state.seats.iter_mut().filter_map(|(_, seat)| seat.job.as_mut());
+        let is_news = if let Some(job) = running.find(|job| job.id == id) {
+            !std::mem::replace(&mut job.asked_to_stop, true)
+        } else {
+            let unasked = state.ready.get_mut(id).filter(|entry| !entry.is_asked_to_stop());
+            unasked.map(Entry::ask_to_stop).is_some()
+        };
+        self.stops_asked.fetch_add(u64::from(is_news), Relaxed);
     }
 
     pub(crate) fn stop_requested(&self) -> bool {
@@ -78,12 +78,12 @@ impl Gate {
         }
 
         let mut after = Aftermath::default();
-        let now = self.expire(&mut state, &mut after);
-        let Some((entry, asked_to_stop)) = self.take_unstarted(&mut state, id, is_child) else {
+        self.expire(&mut state, &mut after);
+        let Some(entry) = self.take_unstarted(&mut state, id, is_child) else {
             self.settle_with(state, after);
             return Help::NotNeeded;
         };
-        let job = RunningJob { asked_to_stop, ..RunningJob::of(&entry, now) };
+        let job = RunningJob::of(&entry, self.clock.now());
         let seat = state.add_seat(Some(thread::current()), Some(job));
         self.settle_with(state, after);
         self.run_child(entry, seat);
@@ -95,17 +95,15 @@ impl Gate {
         state: &mut Locked<'_>,
         id: u64,
         is_child: impl Fn(&Entry) -> bool,
-    ) -> Option<(Entry, bool)> {
+    ) -> Option<Entry> {
         if let Some((entry, _)) = state.queue.find(id) {
-            return is_child(entry).then(|| state.queue.remove(id))?.map(|entry| (entry, false));
+            return is_child(entry).then(|| state.queue.remove(id))?;
         }
         // A ready child may yet be sent back to the line, and by then its parent would be asleep.
-        let index =
-            state.ready.iter().position(|job| job.entry.id() == id && is_child(&job.entry))?;
-        let ready = state.ready.remove(index)?;
+        let entry = state.ready.remove(|entry| entry.id() == id && is_child(entry))?;
         state.crew.jobs -= 1;
         self.slots.give_back();
-        Some((ready.entry, ready.asked_to_stop))
+        Some(entry)
     }
 
     /// On the parent's slot, so it adds no count and no sample.

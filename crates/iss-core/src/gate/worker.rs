@@ -5,9 +5,10 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
 use super::aftermath::Aftermath;
-use super::state::{Ready, RunningJob};
+use super::state::RunningJob;
 use super::{Gate, Locked};
 use crate::ledger::News;
+use crate::queue::Entry;
 use crate::sync::thread;
 use crate::{Verdict, nesting, panics, spin};
 
@@ -19,8 +20,11 @@ pub(crate) enum Shift {
     OneJob,
 }
 
+#[derive(Clone, Copy)]
 enum Next {
-    Run(Ready),
+    Run {
+        started: u64,
+    },
     /// Look once more before leaving, after a spin if that is likely to pay.
     Search {
         spin: bool,
@@ -57,7 +61,7 @@ impl Gate {
         state.crew.retry_delay = Duration::ZERO;
         state.crew.present += 1;
         state.alarms.retry = None;
-        let mut worker = OnShift {
+        let worker = OnShift {
             gate: self,
             makes_way: matches!(shift, Shift::OneJob),
             shift,
@@ -67,8 +71,7 @@ impl Gate {
             after: Aftermath::default(),
             news: Vec::new(),
         };
-        worker.choose_next(state, Previous::Arrival, None);
-        worker.work();
+        worker.work(state);
     }
 
     /// Forgets a job that has ended.
@@ -81,38 +84,43 @@ impl Gate {
 }
 
 impl OnShift<'_> {
-    fn work(mut self) {
+    fn work(mut self, state: Locked<'_>) {
         let gate = self.gate;
+        // A job runs where it lies, while the next is put in the other place.
+        let (mut job, mut next_job) = (&mut None, &mut None);
+        self.choose_next(state, Previous::Arrival, None, next_job);
         // Drops and wakers between two jobs count as nested too: this thread may hold the next
         // job's slot already, and must not wait for another.
         let inside = nesting::enter(gate.id());
         loop {
-            if self.after.summons.is_some() || self.after.runs_user_code() {
+            if !self.after.is_empty() {
                 gate.carry_out(std::mem::take(&mut self.after));
             }
             match std::mem::replace(&mut self.next, Next::Leave) {
-                Next::Run(ready) => {
+                Next::Run { started } => {
                     inside.next_job();
-                    self.run(ready);
+                    std::mem::swap(&mut job, &mut next_job);
+                    self.run(job, started, next_job);
                 }
-                Next::Search { spin } => self.search(spin),
+                Next::Search { spin } => self.search(spin, next_job),
                 Next::Leave => return,
             }
         }
     }
 
     #[inline]
-    fn run(&mut self, Ready { mut entry, started, .. }: Ready) {
-        let gate = self.gate;
+    fn run(&mut self, job: &mut Option<Entry>, started: u64, next_job: &mut Option<Entry>) {
+        let (gate, Some(entry)) = (self.gate, &mut *job) else { return };
         let waited = started.saturating_sub(entry.work.sent());
-
-        panics::contain(move || {
-            entry.work.run(&gate.name, &mut |verdict| self.free(started, waited, verdict))
-        });
+        let mut free_slot = |verdict| self.free(started, waited, verdict, next_job);
+        panics::contain(|| entry.work.run(&gate.name, &mut free_slot));
+        // Out of its place first, so that a drop that panics leaves nothing there.
+        let ended = job.take();
+        panics::contain(|| drop(ended));
     }
 
     #[inline]
-    fn free(&mut self, started: u64, waited: u64, verdict: Verdict) {
+    fn free(&mut self, started: u64, waited: u64, verdict: Verdict, next_job: &mut Option<Entry>) {
         let gate = self.gate;
         let now = gate.clock.now();
         let has_news = gate.record(started, now, Some(waited), verdict);
@@ -129,14 +137,14 @@ impl OnShift<'_> {
         state.crew.jobs -= 1;
         state.tally.completed += 1;
         gate.vacate(state.seats[self.seat].job.take());
-        self.choose_next(state, Previous::Job, Some(now));
+        self.choose_next(state, Previous::Job, Some(now), next_job);
         if has_news {
             // Now, so that a waiter who wakes finds the change logged.
             gate.announce(std::mem::take(&mut self.news));
         }
     }
 
-    fn search(&mut self, spin: bool) {
+    fn search(&mut self, spin: bool, next_job: &mut Option<Entry>) {
         let gate = self.gate;
         let found = || gate.job_is_ready.load(Relaxed).then_some(());
         let spun_in_vain = spin && spin::until(Instant::now(), found).is_none();
@@ -146,22 +154,26 @@ impl OnShift<'_> {
             state.crew.spins &= !spun_in_vain;
             gate.job_is_ready.store(false, Relaxed);
         }
-        self.choose_next(state, Previous::Search, None);
+        self.choose_next(state, Previous::Search, None, next_job);
     }
 
     #[inline(always)]
-    fn choose_next(&mut self, mut state: Locked<'_>, previous: Previous, now: Option<u64>) {
+    fn choose_next(
+        &mut self,
+        mut state: Locked<'_>,
+        previous: Previous,
+        now: Option<u64>,
+        next_job: &mut Option<Entry>,
+    ) {
         let gate = self.gate;
         let stays = !self.makes_way;
         let takes_a_job = stays || previous == Previous::Arrival;
         state.crew.free += usize::from(takes_a_job && previous != Previous::Search);
         gate.advance(&mut state, now, &mut self.after);
-        let ready = takes_a_job.then(|| state.ready.pop_front());
-        self.next = if let Some(ready) = ready.flatten() {
-            let job = RunningJob::of(&ready.entry, ready.started);
-            state.seats[self.seat].job =
-                Some(RunningJob { asked_to_stop: ready.asked_to_stop, ..job });
-            Next::Run(ready)
+        let started = if takes_a_job { state.ready.pop_front_into(next_job) } else { None };
+        self.next = if let (Some(entry), Some(started)) = (next_job, started) {
+            state.seats[self.seat].job.get_or_insert_with(|| RunningJob::of(entry, started));
+            Next::Run { started }
         } else if previous == Previous::Job {
             // It stays until the outcome is out, so that a shutdown does not return before then.
             // No one is summoned while it searches, so it must not be held up by a drop or a logger.

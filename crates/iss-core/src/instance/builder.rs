@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use super::{Iss, Owner};
+use super::{Iss, Leases, Owner};
 use crate::clock::TimeSource;
 use crate::executor::PlainThreads;
 use crate::gate::Gate;
@@ -60,7 +60,10 @@ impl IssBuilder {
         let executor =
             self.executor.unwrap_or_else(|| Box::new(PlainThreads { name: name.clone() }));
         let gate = Gate::timed(&name, Ledger::new(settings, self.controller), clock, executor);
-        Ok(Iss { gate: Arc::clone(&gate), owner: Arc::new(Owner(gate)) })
+        Ok(Iss {
+            gate: Arc::clone(&gate),
+            owner: Arc::new(Owner { gate, leases: Leases::default() }),
+        })
     }
 }
 

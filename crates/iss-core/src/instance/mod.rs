@@ -2,6 +2,7 @@
 
 mod builder;
 mod control;
+mod lease;
 mod observe;
 
 use std::fmt;
@@ -9,6 +10,9 @@ use std::sync::Arc;
 
 pub use builder::IssBuilder;
 pub(crate) use builder::printable;
+
+pub(crate) use lease::Lease;
+use lease::Leases;
 
 use crate::gate::Gate;
 use crate::{Acquire, Config, Execution, JobBuilder, Permit, Priority, Refusal, Rejected, Request};
@@ -27,16 +31,19 @@ use crate::{Acquire, Config, Execution, JobBuilder, Permit, Priority, Refusal, R
 #[derive(Clone)]
 pub struct Iss {
     gate: Arc<Gate>,
-    #[expect(dead_code, reason = "only its drop matters")]
+
     owner: Arc<Owner>,
 }
 
 /// Shared by the handles alone, while workers, requests and permits keep the gate.
-struct Owner(Arc<Gate>);
+struct Owner {
+    gate: Arc<Gate>,
+    leases: Leases,
+}
 
 impl Drop for Owner {
     fn drop(&mut self) {
-        self.0.abandon();
+        self.gate.abandon();
     }
 }
 
@@ -116,7 +123,7 @@ impl Iss {
     #[inline]
     pub fn try_acquire(&self) -> Option<Permit> {
         let slot = self.gate.try_enter(Priority::Normal, None)?;
-        Some(Permit::new(Arc::clone(&self.gate), slot))
+        Some(Permit::new(self.lease(), slot))
     }
 
     /// Begins a job with options: a label, a priority, a deadline, or a judge of its result.
@@ -134,6 +141,11 @@ impl Iss {
     #[inline]
     pub(crate) fn gate(&self) -> &Arc<Gate> {
         &self.gate
+    }
+
+    #[inline]
+    pub(crate) fn lease(&self) -> Lease {
+        self.owner.leases.for_this_thread(&self.gate)
     }
 
     fn with_ledger<T>(&self, act: impl FnOnce(&mut crate::ledger::Ledger) -> T) -> T {

@@ -4,7 +4,7 @@ mod terms;
 
 use std::borrow::Cow;
 use std::marker::PhantomData;
-use std::sync::Arc;
+
 use std::time::Duration;
 
 pub(crate) use terms::Terms;
@@ -53,7 +53,7 @@ impl<'a> JobBuilder<'a> {
     /// As [`Iss::acquire`]. A deadline counts from the first poll.
     #[inline]
     pub fn acquire(self) -> Acquire {
-        Acquire::new(Arc::clone(self.iss.gate()), self.terms.into_owned())
+        Acquire::new(self.iss.lease(), self.terms.into_owned())
     }
 }
 

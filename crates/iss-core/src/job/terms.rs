@@ -75,7 +75,7 @@ impl Terms<'_> {
             return Err(gate.reject(job, Refusal::Expired));
         }
         let sent = gate.clock.now();
-        let options = self.options(Options::inherited(gate.family()), sent);
+        let options = self.options(Options::inherited(gate.family()), gate);
         request::submit(gate, job, judge, options, self.admission(), sent)
     }
 
@@ -109,7 +109,7 @@ impl Terms<'_> {
             return Err(gate.refuse(Refusal::Expired));
         }
         let sent = gate.clock.now();
-        request::ask_for_slot(gate, self.options(None, sent), self.admission(), sent)
+        request::ask_for_slot(gate, self.options(None, gate), self.admission(), sent)
     }
 
     #[inline]
@@ -126,11 +126,13 @@ impl Terms<'_> {
     }
 
     #[inline]
-    fn options(&self, inherited: Option<Options>, sent: u64) -> Option<Options> {
+    fn options(&self, inherited: Option<Options>, gate: &Gate) -> Option<Options> {
         if self.label.is_none() && self.deadline.is_none() && self.priority == Priority::Normal {
             return inherited;
         }
-        let due = self.deadline.map(|deadline| sent.saturating_add(nanos(deadline)));
+        let due = self
+            .deadline
+            .map(|deadline| gate.clock.deadline_time().saturating_add(nanos(deadline)));
         Some(Options {
             label: self.label.as_deref().map(Arc::from),
             priority: self.priority,

@@ -71,7 +71,7 @@ pub(crate) struct Ledger {
     holders: Holders,
     changes: VecDeque<Change>,
     jobs_to_log_line: usize,
-    next_log_line_at: u64,
+    last_log_line_at: Option<u64>,
 }
 
 impl Ledger {
@@ -91,7 +91,7 @@ impl Ledger {
             holders: Holders::default(),
             changes: VecDeque::new(),
             jobs_to_log_line: jobs_between_log_lines(&settings),
-            next_log_line_at: 0,
+            last_log_line_at: None,
             settings,
         }
     }
@@ -218,10 +218,12 @@ impl Ledger {
         self.jobs_to_log_line = jobs_between_log_lines(&self.settings);
         let wanted = match self.settings.log_every() {
             Some(jobs) => jobs > 0,
-            None => now >= self.next_log_line_at,
+            None => {
+                self.last_log_line_at.is_none_or(|last| now.abs_diff(last) >= DEFAULT_LOG_GAP_NS)
+            }
         };
         if wanted && log::Level::Info <= log::max_level() {
-            self.next_log_line_at = now.saturating_add(DEFAULT_LOG_GAP_NS);
+            self.last_log_line_at = Some(now);
             let (mean_wait, mean_execution) = (self.waits.window().mean(), self.execution.mean());
             self.news.push(News::LogLine { mean_wait, mean_execution });
         }

@@ -1,4 +1,4 @@
-//! One place in the queue: four words, with a small closure stored inside them.
+//! One place in the queue: five words, with a small closure stored inside them.
 
 use std::any::Any;
 use std::num::NonZeroU64;
@@ -124,18 +124,22 @@ impl<W: Work, O: MaybeOptions> Work for Boxed<W, O> {
     }
 }
 
-/// Two words of data and the vtable.
-type Inline = Value<dyn Work, ConstArrayBuf<usize, 3>>;
+/// Three words of data and the vtable.
+type Inline = Value<dyn Work, ConstArrayBuf<usize, 4>>;
 
 const ALWAYS_SET: NonZeroU64 = NonZeroU64::new(1 << 63).unwrap();
 const CALLER: u64 = 1 << 62;
 const HAS_OPTIONS: u64 = 1 << 61;
-const TICKET: u64 = HAS_OPTIONS - 1;
+const ASKED_TO_STOP: u64 = 1 << 60;
+const TICKET: u64 = ASKED_TO_STOP - 1;
 
+/// In this order, a move of the whole and a move field by field use the same pieces. Otherwise
+/// each move stalls on the stores of the last, which doubles the cost of a queued job.
+#[repr(C)]
 pub(crate) struct Entry {
+    pub(crate) work: Inline,
     /// The ticket, and flags that spare the gate a dynamic call.
     bits: NonZeroU64,
-    pub(crate) work: Inline,
 }
 
 impl Entry {
@@ -162,6 +166,16 @@ impl Entry {
     #[inline]
     pub(crate) fn needs_worker(&self) -> bool {
         self.bits.get() & CALLER == 0
+    }
+
+    /// Whether it was cancelled after it was given its slot.
+    #[inline]
+    pub(crate) fn is_asked_to_stop(&self) -> bool {
+        self.bits.get() & ASKED_TO_STOP != 0
+    }
+
+    pub(crate) fn ask_to_stop(&mut self) {
+        self.bits |= ASKED_TO_STOP;
     }
 
     /// Its place in the order of arrival.
@@ -203,7 +217,7 @@ impl Entry {
 }
 
 fn fits<W>(_: &W) -> bool {
-    size_of::<W>() <= size_of::<[usize; 2]>() && align_of::<W>() <= align_of::<usize>()
+    size_of::<W>() <= size_of::<[usize; 3]>() && align_of::<W>() <= align_of::<usize>()
 }
 
 #[inline]

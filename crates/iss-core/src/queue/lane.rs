@@ -72,7 +72,7 @@ impl Lane {
     pub(super) fn push_back(&mut self, entry: Entry) {
         if self.places.len() == self.places.capacity() {
             // Doubling could leave half of a long queue's memory unused.
-            self.places.reserve_exact(self.places.len() / 4 + 16);
+            self.places.reserve_exact(self.places.len() / 8 + 16);
         }
         self.places.push_back(Place::Taken(entry));
     }

@@ -111,7 +111,7 @@ fn a_drop_that_blocks_holds_up_no_other_deadline() {
 
 #[test]
 fn a_sender_that_blocked_past_its_deadline_does_not_start() {
-    /// Every reading after the second, which is taken as the sender blocks, is an hour later.
+    /// Every reading after the third, which is taken as the sender blocks, is an hour later.
     struct Leaping(std::sync::atomic::AtomicU32, crossbeam_channel::Sender<()>);
     impl Clock for Leaping {
         fn now(&self) -> Duration {
@@ -119,10 +119,10 @@ fn a_sender_that_blocked_past_its_deadline_does_not_start() {
                 return Duration::ZERO;
             }
             let readings = self.0.fetch_add(1, std::sync::atomic::Ordering::SeqCst);
-            if readings == 1 {
+            if readings == 2 {
                 self.1.send(()).unwrap();
             }
-            if readings < 2 { Duration::ZERO } else { 60 * LONG }
+            if readings < 3 { Duration::ZERO } else { 60 * LONG }
         }
     }
     let (blocks, blocked) = crossbeam_channel::bounded(1);

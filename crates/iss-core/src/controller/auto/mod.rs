@@ -29,6 +29,8 @@ use crate::Verdict;
 
 /// How many short jobs to pass over between blocks, while there is no queue.
 const DOZE: u32 = 8192;
+/// No job is reported this far out of order, so the processor's counter has been reset.
+const CLOCK_RESET_NS: u64 = 1_000_000_000;
 
 #[derive(Debug, Default)]
 pub(crate) struct Auto {
@@ -56,6 +58,9 @@ impl Controller for Auto {
 impl Auto {
     #[inline(never)]
     fn measure(&mut self, ended: &Measurement<'_>, time_ns: u64) -> Option<Decision> {
+        if self.last_end_ns.saturating_sub(ended.ended_ns) > CLOCK_RESET_NS {
+            self.last_end_ns = 0;
+        }
         // Before this job began the instance may have been idle, so that time is left out.
         let gap_ns = ended.ended_ns.saturating_sub(self.last_end_ns).min(time_ns);
         self.last_end_ns = self.last_end_ns.max(ended.ended_ns);
