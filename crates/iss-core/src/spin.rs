@@ -14,14 +14,8 @@ pub(crate) fn was_short(began: Instant) -> bool {
 
 /// Polls until `poll` gives a value or the longest spin has passed.
 pub(crate) fn until<T>(began: Instant, mut poll: impl FnMut() -> Option<T>) -> Option<T> {
-    for _ in 0..4 {
-        (0..8).for_each(|_| std::hint::spin_loop());
-        if let Some(value) = poll() {
-            return Some(value);
-        }
-    }
     loop {
-        // The thread that we wait for may need this very core.
+        // Not a busy loop, even at first: the thread that we wait for may need this very core.
         std::thread::yield_now();
         let value = poll();
         if value.is_some() || began.elapsed() >= LONGEST_SPIN {
