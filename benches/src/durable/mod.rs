@@ -18,7 +18,7 @@ const TARGET: f64 = 2.0;
 #[derive(clap::Args)]
 pub(crate) struct Flags {
     /// Jobs for each producer
-    #[arg(long, default_value_t = 300, value_parser = flags::count(1..=100_000))]
+    #[arg(long, default_value_t = 100, value_parser = flags::count(1..=100_000))]
     jobs: usize,
     /// How many producers submit, and how many jobs run, at once
     #[arg(long, default_values_t = [1, 8, 64], value_delimiter = ',', value_parser = flags::count(1..=1000))]

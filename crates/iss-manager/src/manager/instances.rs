@@ -44,7 +44,10 @@ impl Manager {
 
     /// The instances in use, in order of name.
     pub fn instances(&self) -> Vec<Iss> {
-        self.read().instances.values().map(|instance| instance.iss.clone()).collect()
+        let mut all: Vec<_> =
+            self.read().instances.values().map(|instance| instance.iss.clone()).collect();
+        all.sort_unstable_by(|a, b| a.name().cmp(b.name()));
+        all
     }
 
     /// The instances that the file or the shipped settings name, in use or not, in order of name.

@@ -9,7 +9,7 @@ mod instances;
 mod reload;
 mod shutdown;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::fmt;
 use std::path::Path;
 use std::sync::{Arc, Mutex, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
@@ -57,7 +57,8 @@ struct Shared {
 #[derive(Default)]
 struct Register {
     layers: Arc<Layers>,
-    instances: BTreeMap<String, Instance>,
+    /// Hashed, because `get` may be called for every job.
+    instances: HashMap<String, Instance>,
     groups: BTreeMap<String, WorkingGroup>,
     watches: Vec<Watch>,
     closed: bool,

@@ -1,5 +1,6 @@
 //! Reading the file again, all or nothing.
 
+use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::{Arc, PoisonError};
 
@@ -79,7 +80,7 @@ impl Manager {
         let file_layer = Some((file.path.clone(), Arc::new(document)));
         let new = Arc::new(Layers { file: file_layer, ..Layers::clone(&old) });
         let mut register = self.write();
-        for (name, Instance { program, .. }) in &register.instances {
+        for (name, Instance { program, .. }) in BTreeMap::from_iter(&register.instances) {
             reloaded.compare(name, program, [&old, &new])?;
             reloaded.warnings.extend(late_start(name, program, [&old, &new]));
         }
