@@ -21,7 +21,7 @@ impl State {
     }
 
     fn is_waiting(&self, id: u64) -> bool {
-        self.queue.find(id).is_some() || self.queue.held(id).is_some()
+        self.queue.position(id).is_some() || self.queue.held(id).is_some()
     }
 }
 
@@ -43,7 +43,7 @@ impl Gate {
     }
 
     pub(crate) fn position(&self, id: u64) -> Option<usize> {
-        self.lock().queue.find(id).map(|(_, position)| position)
+        self.lock().queue.position(id)
     }
 
     pub(crate) fn has_slot(&self, id: u64) -> bool {

@@ -109,11 +109,16 @@ impl Lane {
         }
     }
 
+    /// As `find`, without fetching the entry from memory: the tree of holes is far smaller.
+    pub(super) fn position(&self, ticket: u64) -> Option<usize> {
+        let index = self.index_of(ticket)?;
+        let place = self.offset.saturating_add(index);
+        (!self.holes.contains(place)).then(|| index - self.holes.before(place))
+    }
+
     /// The entry with this ticket, and how many are ahead of it.
     pub(super) fn find(&self, ticket: u64) -> Option<(&Entry, usize)> {
-        let index = self.index_of(ticket)?;
-        let holes_ahead = self.holes.before(self.offset.saturating_add(index));
-        Some((self.places[index].entry()?, index - holes_ahead))
+        Some((self.places[self.index_of(ticket)?].entry()?, self.position(ticket)?))
     }
 
     pub(super) fn remove(&mut self, ticket: u64) -> Option<Entry> {
@@ -138,6 +143,9 @@ impl Lane {
         let last = self.places.len().checked_sub(1)?;
         let after_first = ticket.checked_sub(self.places[0].ticket())?;
         let before_last = self.places[last].ticket().checked_sub(ticket)?;
+        if after_first + before_last == last as u64 {
+            return Some(after_first as usize);
+        }
         let mut low = (last as u64).saturating_sub(before_last) as usize;
         let mut high = after_first.min(last as u64) as usize;
         while low < high {

@@ -123,11 +123,23 @@ impl Queue {
 
     /// A job in line, and its position.
     pub(crate) fn find(&self, id: u64) -> Option<(&Entry, usize)> {
+        self.search(id, Lane::find)
+    }
+
+    pub(crate) fn position(&self, id: u64) -> Option<usize> {
+        Some(self.search(id, |lane, ticket| Some(((), lane.position(ticket)?)))?.1)
+    }
+
+    fn search<'a, T>(
+        &'a self,
+        id: u64,
+        find: impl Fn(&'a Lane, u64) -> Option<(T, usize)>,
+    ) -> Option<(T, usize)> {
         let ticket = self.ticket_of(id);
         let mut ahead = 0;
         for lane in &self.lanes {
-            if let Some((entry, position)) = lane.find(ticket) {
-                return Some((entry, ahead + position));
+            if let Some((found, position)) = find(lane, ticket) {
+                return Some((found, ahead + position));
             }
             ahead += lane.len();
         }
