@@ -45,6 +45,10 @@ impl Gate {
             };
             let mut state = self.lock();
             state.silence_alarm = Alarm::set(Duration::from_nanos(due - now), ring).ok();
+            if state.silence_alarm.is_none() {
+                // The next cut tries again.
+                self.silence_due.store(NEVER, Relaxed);
+            }
         }
     }
 }

@@ -24,10 +24,11 @@ impl Holders {
         self.cut = Some(Cut { from: self.cut.map_or(from, |cut| cut.from.max(from)), at });
     }
 
+    /// A job shows that a cut has left room only if it also ended within the `threshold`.
     #[inline(always)]
-    pub(super) fn note_end(&mut self, started: u64) {
+    pub(super) fn note_end(&mut self, started: u64, running: usize, threshold: usize) {
         if self.cut.is_some() || self.count > 0 {
-            self.cut.take_if(|cut| started >= cut.at);
+            self.cut.take_if(|cut| started >= cut.at && running <= threshold);
             self.count -= usize::from(self.count > 0 && started < self.found_at);
         }
     }
@@ -41,10 +42,13 @@ impl Holders {
         self.count + 1
     }
 
-    /// Nothing has ended for long. It never gives back more than the cut took.
+    /// Nothing has ended for long. It never gives back more than the cut took. The watch goes on
+    /// while it finds more holders, since the slot that it opens may go to another.
     pub(super) fn note_silence(&mut self, running: usize, now: u64) {
         if let Some(cut) = self.cut.take() {
-            (self.count, self.found_at) = (running.min(cut.from - 1), now);
+            let count = running.min(cut.from - 1);
+            self.cut = (count > self.count).then_some(cut);
+            (self.count, self.found_at) = (count, now);
         }
     }
 }

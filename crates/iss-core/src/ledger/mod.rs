@@ -186,7 +186,8 @@ impl Ledger {
             return None;
         }
         let silence = self.execution.mean().unwrap_or_default().saturating_mul(SILENT_MEANS);
-        let due = self.last_end.saturating_add(nanos(silence.max(SHORTEST_SILENCE)));
+        let silence = nanos(silence.max(SHORTEST_SILENCE));
+        let due = self.last_end.saturating_add(silence);
         if now < due {
             return Some(due);
         }
@@ -194,7 +195,7 @@ impl Ledger {
         let from = self.threshold();
         self.chosen = self.within_bounds(self.chosen.max(self.holders.floor()));
         self.note_change(from, Reason::LongHolders, now);
-        None
+        self.holders.is_watching().then(|| now.saturating_add(silence))
     }
 
     fn within_bounds(&self, threshold: usize) -> usize {
@@ -236,7 +237,7 @@ impl Sink for Ledger {
     #[inline(always)]
     fn push(&mut self, job: Ended) {
         self.last_end = job.ended;
-        self.holders.note_end(job.started);
+        self.holders.note_end(job.started, job.running as usize, self.chosen);
         self.waits.record(job.waited);
         self.totals.count(job.verdict);
         if job.verdict == Verdict::Success {

@@ -105,3 +105,17 @@ fn a_few_overloads_that_have_nothing_to_do_with_load_do_not_collapse_it() {
     back_end.run(5000, verdict);
     assert!(back_end.run(10_000, verdict) >= 24);
 }
+
+#[test]
+fn the_slot_opened_beside_long_holders_may_go_to_another() {
+    let (iss, clock) = virtual_instance(Config::auto());
+    let mut held: Vec<_> = (0..11).map(|_| iss.try_acquire().unwrap()).collect();
+    held.pop().unwrap().finish(Verdict::Success);
+    assert!(iss.try_acquire().is_none());
+    for _ in 10..20 {
+        clock.advance(ms(1000));
+        held.push(iss.try_acquire().expect("the instance is frozen"));
+    }
+    clock.advance(ms(1000));
+    assert_eq!(iss.threshold(), 20);
+}
