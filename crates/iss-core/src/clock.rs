@@ -150,3 +150,8 @@ fn read(clock: &dyn Clock) -> u64 {
 pub(crate) fn nanos(duration: Duration) -> u64 {
     u64::try_from(duration.as_nanos()).unwrap_or(u64::MAX)
 }
+
+/// How long ago `since` was; no time, if it was read a moment after `now`.
+pub(crate) fn age(now: u64, since: u64) -> Duration {
+    Duration::from_nanos(now.saturating_sub(since))
+}

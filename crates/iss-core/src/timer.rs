@@ -99,3 +99,14 @@ fn run() {
     }
     timer.wakes_at = None;
 }
+
+/// Runs what may block on a thread of its own, for an alarm; or here, if the system refuses one.
+pub(crate) fn hand_off<F: FnOnce() + Send + 'static>(name: &str, work: F) {
+    let (send, receive) = crossbeam_channel::bounded::<F>(1);
+    let courier = move || receive.into_iter().for_each(|work| work());
+    // If the thread is refused, the receiver goes with it and the work comes back.
+    drop(std::thread::Builder::new().name(name.into()).spawn(courier));
+    if let Err(returned) = send.send(work) {
+        returned.0();
+    }
+}

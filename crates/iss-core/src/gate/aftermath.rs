@@ -11,6 +11,7 @@ use crate::instance::Lease;
 use crate::queue::Entry;
 use crate::result_slot::Withdrawal;
 use crate::sync::thread_local;
+use crate::timer::hand_off;
 use crate::{Event, Permit, panics};
 
 /// A waker may free a slot in place, which grants the next caller's and runs its waker in turn.
@@ -75,16 +76,9 @@ impl Gate {
 
     /// For the timer's thread, which every gate's deadlines depend on: a drop may block.
     pub(super) fn deliver_elsewhere(self: &Arc<Self>, after: Aftermath) {
-        if !after.runs_user_code() {
-            return;
-        }
-        let (send, receive) = crossbeam_channel::bounded(1);
-        let gate = Arc::clone(self);
-        let courier = move || receive.into_iter().for_each(|after| gate.deliver(after));
-        // If the thread is refused, the receiver goes with it and the deliveries come back.
-        drop(std::thread::Builder::new().name("iss-expiry".into()).spawn(courier));
-        if let Err(returned) = send.send(after) {
-            self.deliver(returned.0);
+        if after.runs_user_code() {
+            let gate = Arc::clone(self);
+            hand_off("iss-expiry", move || gate.deliver(after));
         }
     }
 

@@ -7,6 +7,7 @@ use std::time::Duration;
 use super::Gate;
 use super::state::State;
 use crate::Priority;
+use crate::clock::age;
 use crate::queue::Entry;
 
 /// An estimate of a request's wait, and of its end.
@@ -81,7 +82,8 @@ impl Gate {
             return (!state.paused)
                 .then(|| Estimate { wait, completion: wait.saturating_add(mean) });
         }
-        let left = state.started_at(id).map(|started| mean.saturating_sub(self.since(started)));
+        let left =
+            state.started_at(id).map(|started| mean.saturating_sub(age(self.clock.now(), started)));
         Some(Estimate { wait: Duration::ZERO, completion: left.unwrap_or_default() })
     }
 
@@ -98,7 +100,8 @@ impl Gate {
         last_end: u64,
     ) -> Duration {
         let last_move = last_end.max(state.last_start).max(self.filled_at.load(Relaxed));
-        let (mean, quiet_for) = (mean.as_secs_f64(), self.since(last_move).as_secs_f64());
+        let (mean, quiet_for) =
+            (mean.as_secs_f64(), age(self.clock.now(), last_move).as_secs_f64());
         let word = self.slots.read();
         let mut seconds =
             Bottleneck::new(word.running(), word.threshold(), ahead).wait(mean, quiet_for);
@@ -116,9 +119,5 @@ impl Gate {
             seconds = seconds.max(workers.wait(mean, quiet_for));
         }
         Duration::try_from_secs_f64(seconds.max(0.0)).unwrap_or(Duration::MAX)
-    }
-
-    fn since(&self, moment: u64) -> Duration {
-        Duration::from_nanos(self.clock.now().saturating_sub(moment))
     }
 }

@@ -2,11 +2,11 @@
 
 use std::ops::RangeInclusive;
 use std::sync::Arc;
-use std::time::Duration;
 
 use super::Gate;
 use super::slots::QUEUED;
 use super::state::State;
+use crate::clock::age;
 use crate::executor::Load;
 use crate::queue::Entry;
 use crate::sync::thread::Thread;
@@ -147,10 +147,6 @@ impl Gate {
         state.probes = state.probes.saturating_add_signed(change);
         self.settle(state);
     }
-}
-
-fn age(now: u64, since: u64) -> Duration {
-    Duration::from_nanos(now.saturating_sub(since))
 }
 
 fn describe(thread: &Thread) -> String {

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use super::Gate;
 use crate::ledger::Ledger;
-use crate::timer::Alarm;
+use crate::timer::{Alarm, hand_off};
 
 /// In `silence_due`: no cut is being watched.
 pub(super) const NEVER: u64 = u64::MAX;
@@ -33,16 +33,8 @@ impl Gate {
         if let Some(due) = due.filter(|_| !self.moved_by_hand.load(Relaxed)) {
             let gate = Arc::downgrade(self);
             // The check may start jobs and so run wakers, which have no place on the timer's thread.
-            let ring = move || {
-                let check = move || gate.upgrade().iter().for_each(Self::check_silence);
-                if std::thread::Builder::new()
-                    .name("iss-silence".into())
-                    .spawn(check.clone())
-                    .is_err()
-                {
-                    check();
-                }
-            };
+            let check = move || gate.upgrade().iter().for_each(Self::check_silence);
+            let ring = move || hand_off("iss-silence", check);
             let mut state = self.lock();
             state.silence_alarm = Alarm::set(Duration::from_nanos(due - now), ring).ok();
             if state.silence_alarm.is_none() {

@@ -111,14 +111,18 @@ impl Lane {
 
     /// As `find`, without fetching the entry from memory: the tree of holes is far smaller.
     pub(super) fn position(&self, ticket: u64) -> Option<usize> {
-        let index = self.index_of(ticket)?;
+        self.ahead_of(self.index_of(ticket)?)
+    }
+
+    fn ahead_of(&self, index: usize) -> Option<usize> {
         let place = self.offset.saturating_add(index);
         (!self.holes.contains(place)).then(|| index - self.holes.before(place))
     }
 
     /// The entry with this ticket, and how many are ahead of it.
     pub(super) fn find(&self, ticket: u64) -> Option<(&Entry, usize)> {
-        Some((self.places[self.index_of(ticket)?].entry()?, self.position(ticket)?))
+        let index = self.index_of(ticket)?;
+        Some((self.places[index].entry()?, self.ahead_of(index)?))
     }
 
     pub(super) fn remove(&mut self, ticket: u64) -> Option<Entry> {
