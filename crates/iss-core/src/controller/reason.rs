@@ -31,6 +31,8 @@ pub enum Reason {
     StartChecked,
     /// Auto is trying a higher threshold.
     TryingHigher,
+    /// Auto is running far past the knee, for as long as that adds throughput.
+    TryingFarHigher,
     /// Auto is trying a lower threshold.
     TryingLower,
     /// Auto is going to the threshold that it now thinks best, or a step towards it.
@@ -49,8 +51,8 @@ pub enum Reason {
     OnlyFailures,
     /// A lower threshold did better before. Other instances may be using the same back end.
     ClimbDidNotPay,
-    /// Nothing ended for long after auto cut the threshold, so it left a slot beside the jobs that
-    /// still run.
+    /// Nothing ended for long after auto cut the threshold, so it keeps one slot beside the jobs
+    /// that still run.
     LongHolders,
     /// [`Iss::pin`](crate::Iss::pin) was called.
     Pinned,
@@ -77,6 +79,9 @@ impl fmt::Display for Reason {
             }
             Self::StartChecked => f.write_str("the check of the starting threshold has ended"),
             Self::TryingHigher => f.write_str("trying a higher threshold"),
+            Self::TryingFarHigher => {
+                f.write_str("seeing whether a far higher threshold adds throughput")
+            }
             Self::TryingLower => f.write_str("trying a lower threshold"),
             Self::NearKnee { knee } => write!(f, "full throughput seems to need about {knee}"),
             Self::HigherWasSlower { times } => {
@@ -87,7 +92,7 @@ impl fmt::Display for Reason {
             Self::ClimbDidNotPay => {
                 f.write_str("a lower threshold did better; the back end may be shared")
             }
-            Self::LongHolders => f.write_str("long-running jobs hold every slot"),
+            Self::LongHolders => f.write_str("keeping a slot beside long-running jobs"),
             Self::Pinned => f.write_str("pinned"),
             Self::Unpinned => f.write_str("unpinned"),
             Self::Reconfigured => f.write_str("the settings changed"),

@@ -3,7 +3,8 @@
 //! A controller hears only of jobs that end. If it cuts the threshold to the number of long holders
 //! or below, nothing starts or ends, and it is never asked again. So each cut is watched until a job
 //! has run under it. If there is only silence, the jobs that still run are taken to be long holders,
-//! and the threshold stays above their number until they end.
+//! and the threshold stays just above their number, falling as they end. If they were only slow, as in
+//! a collapse, that costs one slot.
 
 #[derive(Default)]
 pub(super) struct Holders {
@@ -24,13 +25,16 @@ impl Holders {
         self.cut = Some(Cut { from: self.cut.map_or(from, |cut| cut.from.max(from)), at });
     }
 
-    /// A job shows that a cut has left room only if it also ended within the `threshold`.
+    /// Whether there are any, or may be.
     #[inline(always)]
+    pub(super) fn are_in_mind(&self) -> bool {
+        self.cut.is_some() || self.count > 0
+    }
+
+    /// A job shows that a cut has left room only if it also ended within the `threshold`.
     pub(super) fn note_end(&mut self, started: u64, running: usize, threshold: usize) {
-        if self.cut.is_some() || self.count > 0 {
-            self.cut.take_if(|cut| started >= cut.at && running <= threshold);
-            self.count -= usize::from(self.count > 0 && started < self.found_at);
-        }
+        self.cut.take_if(|cut| started >= cut.at && running <= threshold);
+        self.count -= usize::from(self.count > 0 && started < self.found_at);
     }
 
     pub(super) fn is_watching(&self) -> bool {

@@ -15,7 +15,7 @@ use iss_stats::striped::Sink;
 use self::holders::Holders;
 use self::shift::Shift;
 use self::waits::Waits;
-use crate::clock::nanos;
+use crate::clock::{age, nanos};
 use crate::controller::Chooser;
 use crate::{
     Controller, Decision, Measurement, Policy, Reason, Settings, ThresholdChange, Totals, Verdict,
@@ -64,7 +64,7 @@ pub(crate) struct Ledger {
     pub(crate) last_end: u64,
     pub(crate) news: Vec<News>,
     pub(crate) pinned: Option<usize>,
-    /// The policy's choice, which a pin hides but does not change.
+    /// The policy's choice, which a pin or long holders may hide but do not change.
     chosen: usize,
     controller: Chooser,
     shift: Shift,
@@ -97,7 +97,12 @@ impl Ledger {
     }
 
     pub(crate) fn threshold(&self) -> usize {
-        self.pinned.unwrap_or(self.chosen)
+        self.pinned.unwrap_or_else(|| self.unpinned())
+    }
+
+    #[inline(always)]
+    fn unpinned(&self) -> usize {
+        self.chosen.max(self.holders.floor().min(self.settings.maximum_threshold()))
     }
 
     /// The time that a waiting job is expected to take.
@@ -146,7 +151,7 @@ impl Ledger {
             from,
             to,
             reason,
-            age: Duration::from_nanos(now.saturating_sub(at)),
+            age: age(now, at),
         };
         self.changes.iter().map(report).collect()
     }
@@ -159,7 +164,7 @@ impl Ledger {
             ended_ns: job.ended,
             running: job.running as usize,
             saw_queue: job.saw_queue,
-            threshold: self.chosen,
+            threshold: self.unpinned(),
             settings: &self.settings,
             window: &self.execution,
         };
@@ -171,9 +176,9 @@ impl Ledger {
     }
 
     fn follow(&mut self, decision: Decision, now: u64) {
-        let from = self.chosen;
-        self.chosen = self.within_bounds(decision.threshold.max(self.holders.floor()));
-        if self.chosen < from && matches!(self.controller, Chooser::Auto(_)) {
+        let from = self.unpinned();
+        self.chosen = self.within_bounds(decision.threshold);
+        if self.unpinned() < from && matches!(self.controller, Chooser::Auto(_)) {
             self.holders.note_cut(from, now);
         }
         self.note_change(from, decision.reason, now);
@@ -191,11 +196,16 @@ impl Ledger {
         if now < due {
             return Some(due);
         }
-        self.holders.note_silence(running, now);
         let from = self.threshold();
-        self.chosen = self.within_bounds(self.chosen.max(self.holders.floor()));
+        self.holders.note_silence(running, now);
         self.note_change(from, Reason::LongHolders, now);
         self.holders.is_watching().then(|| now.saturating_add(silence))
+    }
+
+    fn note_end_beside_holders(&mut self, job: &Ended) {
+        let from = self.threshold();
+        self.holders.note_end(job.started, job.running as usize, self.unpinned());
+        self.note_change(from, Reason::LongHolders, job.ended);
     }
 
     fn within_bounds(&self, threshold: usize) -> usize {
@@ -237,7 +247,9 @@ impl Sink for Ledger {
     #[inline(always)]
     fn push(&mut self, job: Ended) {
         self.last_end = job.ended;
-        self.holders.note_end(job.started, job.running as usize, self.chosen);
+        if self.holders.are_in_mind() {
+            self.note_end_beside_holders(&job);
+        }
         self.waits.record(job.waited);
         self.totals.count(job.verdict);
         if job.verdict == Verdict::Success {

@@ -87,6 +87,20 @@ fn in_real_time_a_caller_gets_past_long_holders_with_no_further_event() {
 }
 
 #[test]
+fn slow_jobs_taken_for_long_holders_cost_one_slot_and_no_more() {
+    let (iss, clock) = virtual_instance(Config::auto());
+    let mut crowd = take_all_slots(&iss);
+    clock.advance(ms(1));
+    crowd.pop().unwrap().finish(Verdict::Success);
+    clock.advance(ms(1000));
+    let _beside = iss.try_acquire().expect("a slot is kept beside the holders");
+    while let Some(slow) = crowd.pop() {
+        slow.finish(Verdict::Success);
+        assert_eq!(iss.threshold(), (crowd.len() + 1).max(3));
+    }
+}
+
+#[test]
 fn an_outage_that_begins_in_mid_block_lowers_it() {
     for offset in 0..20 {
         let mut back_end = Saturated::new(30);

@@ -153,7 +153,14 @@ impl Belief {
         self.forget_levels();
     }
 
-    pub(super) fn forget_levels(&mut self) {
+    /// Hears that the blocks so far may have misled.
+    pub(super) fn reconsider(&mut self) {
+        self.guesses.iter_mut().for_each(|guess| guess.weight += guess.prior);
+        self.normalize();
+        self.forget_levels();
+    }
+
+    fn forget_levels(&mut self) {
         self.measured = [false; 2];
     }
 

@@ -9,6 +9,8 @@ use crate::{Decision, Reason};
 const STEP_UP: f64 = 0.4;
 /// Mixed jobs make each block slow, so they take longer steps.
 const STEP_UP_PER_DEVIATION: f64 = 0.15;
+/// Multiplies the threshold in the longest step up, so that a stall is judged against like jobs.
+const MOST_UP: f64 = 2.5;
 /// The longest step down. The worst it can do is to halve throughput for a block.
 const STEP_DOWN: f64 = 0.65;
 /// A trial upwards should move the cost by this many standard errors. It may meet a cliff.
@@ -38,6 +40,8 @@ const DEAR_FALL: f64 = 0.3;
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Situation {
     pub(super) threshold: f64,
+    /// The threshold before that one.
+    pub(super) previous: f64,
     /// The most slots that callers would use.
     pub(super) wanted: f64,
     pub(super) lowest: f64,
@@ -49,13 +53,14 @@ pub(super) struct Situation {
 }
 
 pub(super) fn next(belief: &Belief, now: Situation) -> Decision {
+    let highest = now.highest.min((now.threshold * MOST_UP).round().max(now.previous));
     let reach = (belief.safe() + STEP_UP + STEP_UP_PER_DEVIATION * now.deviation).exp();
     let floor = now.threshold.min(now.wanted) / STEP_DOWN.exp();
-    let best = belief.best().exp().min(reach).max(floor).round().min(now.highest).max(now.lowest);
+    let best = belief.best().exp().min(reach).max(floor).round().min(highest).max(now.lowest);
     let ratio = |step: f64| step.clamp(SHORTEST_TRIAL, LONGEST_TRIAL).exp();
 
     let up = (best * ratio(TRIAL_UP * now.error / belief.slope())).round().max(best + 1.0);
-    let up = up.min(now.highest);
+    let up = up.min(highest);
     let may_rise = best < up && up <= reach.max(best + 1.0) && now.threshold <= best;
     let doubt_needed = DOUBT_UP * (HIGH_STAKE / (up / best).ln()).min(1.0);
     let doubt_up =
@@ -76,7 +81,7 @@ pub(super) fn next(belief: &Belief, now: Situation) -> Decision {
     } else if doubt_up > 1.0 {
         // A smooth curve bends too slowly for a short trial to show, and a long one costs little.
         let far = (best * (FAR_UP * belief.chance_of_smooth().powi(2)).exp()).round();
-        (up.max(far).min(now.highest), Reason::TryingHigher)
+        (up.max(far).min(highest), Reason::TryingHigher)
     } else {
         (best, Reason::NearKnee { knee: belief.best().exp().round() as usize })
     };

@@ -23,6 +23,15 @@ impl Estimate {
         Self { value: self.value - amount, ..self }
     }
 
+    /// The difference from an independent figure.
+    pub(super) fn minus(self, other: Self) -> Self {
+        self.less(other.value).widened(other.variance)
+    }
+
+    pub(super) fn at_most(self, standard_errors: f64) -> f64 {
+        self.value + standard_errors * self.variance.sqrt()
+    }
+
     pub(super) fn widened(self, variance: f64) -> Self {
         Self { variance: self.variance + variance, ..self }
     }

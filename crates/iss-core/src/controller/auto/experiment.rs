@@ -6,9 +6,11 @@ use super::choice::{self, Situation};
 use super::guards::Guards;
 use super::noise::Noise;
 use super::opening::Opening;
+use super::point::Point;
 use super::rivals::Rivals;
 use super::stall::Stall;
 use super::sums::{Job, Sums};
+use super::survey::Survey;
 use crate::{Decision, Measurement, Reason};
 
 /// The share of the record that each new block at the same threshold leaves.
@@ -25,8 +27,6 @@ const UNSETTLED: f64 = 0.03;
 const LEAP_JOBS: f64 = 330.0;
 /// The first jobs to end hold no slow ones, so the pace may truly be this many times theirs.
 const UNSEEN_SLOW_JOBS: f64 = 3.5;
-/// A threshold this far under the knee, as a log, still counts as at it.
-const NEAR_KNEE: f64 = 0.35;
 /// The share of jobs that see a queue when it is a standing one.
 const STANDING: f64 = 0.9;
 
@@ -44,6 +44,7 @@ pub(super) struct Experiment {
     stall: Stall,
     guards: Guards,
     rivals: Rivals,
+    survey: Survey,
 }
 
 impl Experiment {
@@ -64,12 +65,17 @@ impl Experiment {
         ended: &Measurement<'_>,
         decision: Decision,
     ) -> Option<Decision> {
+        self.follow_maximum(ended);
+        self.record = None;
+        self.survey.leave(false);
+        self.run(ended, Some(decision))
+    }
+
+    fn follow_maximum(&mut self, ended: &Measurement<'_>) {
         if self.maximum != ended.settings.maximum_threshold() {
             self.maximum = ended.settings.maximum_threshold();
             self.belief = Belief::new(self.maximum);
         }
-        self.record = None;
-        self.run(ended, Some(decision))
     }
 
     /// Goes on from the opening, at the `threshold` that it found.
@@ -79,6 +85,7 @@ impl Experiment {
         opening: &Opening,
         threshold: usize,
     ) -> Option<Decision> {
+        self.follow_maximum(ended);
         for (running, cost) in opening.costs(ended.threshold) {
             self.belief.hear((running as f64).ln(), [Some(cost), None], 0.0);
         }
@@ -99,17 +106,27 @@ impl Experiment {
 
         let decision = if let Some(cut) = self.guards.check_verdicts(ended, &self.block) {
             self.record = None;
+            self.survey.leave(false);
             Some(cut)
         } else if self.block.is_complete(self.noise.coverage) {
             self.end_block(ended)
+        } else if let Some(times) = self.survey.times_the_knee() {
+            // On a level curve each job takes that much longer, which is no stall.
+            self.is_stalled(&Job { area: job.area / times, ..*job }).then_some(())?;
+            self.judge_stay(&self.block.all())
         } else {
             Some(self.check_stall(job).or_else(|| self.check_rise())?)
         };
         self.run(ended, decision)
     }
 
+    fn is_stalled(&mut self, job: &Job) -> bool {
+        let shows = |record| self.stall.is_shown_by(job, self.block.threshold, record, &self.noise);
+        self.record.as_ref().is_some_and(shows)
+    }
+
     fn check_stall(&mut self, job: &Job) -> Option<Decision> {
-        if !self.stall.is_shown_by(job, self.block.threshold, self.record.as_ref()?, &self.noise) {
+        if !self.is_stalled(job) {
             return None;
         }
         self.record = None;
@@ -145,7 +162,7 @@ impl Experiment {
         let jobs = self.block.settled;
         if self.noise.is_surprised_by(&jobs) {
             // What came before lacked the slow jobs, and would make every threshold look worse.
-            self.belief.forget_levels();
+            self.belief.reconsider();
             self.rivals = Rivals::default();
         }
         let earlier = self.record.filter(|_| self.previous == self.block.threshold);
@@ -161,15 +178,23 @@ impl Experiment {
             self.belief.hear(jobs.mean_running().ln(), costs, self.noise.wander());
             self.noise.bypass = self.belief.chance_of_bypass();
         }
-        self.guards.check_time(ended, &jobs).or_else(|| self.choose(ended, &record, demand))
+        let cut = self.guards.check_time(ended, &jobs);
+        if cut.is_some() {
+            self.survey.leave(false);
+            return cut;
+        }
+        if self.survey.times_the_knee().is_some() {
+            return self.judge_stay(&jobs);
+        }
+        self.choose(ended, demand)
     }
 
-    fn choose(
-        &mut self,
-        ended: &Measurement<'_>,
-        record: &Sums,
-        demand: Demand,
-    ) -> Option<Decision> {
+    fn judge_stay(&mut self, jobs: &Sums) -> Option<Decision> {
+        let knee = self.survey.judge_stay(jobs, &self.noise)?;
+        Some(Decision { threshold: knee, reason: Reason::NearKnee { knee } })
+    }
+
+    fn choose(&mut self, ended: &Measurement<'_>, demand: Demand) -> Option<Decision> {
         let (jobs, threshold) = (&self.block.settled, ended.threshold as f64);
         let ceiling = self.guards.lift_ceiling().min(self.maximum as f64);
         // With no queue a higher threshold would go untested, so there is never a rise.
@@ -178,22 +203,23 @@ impl Experiment {
             Demand::Steady => (jobs.mean_running().round(), threshold),
             Demand::Light => return None,
         };
-        let lowest = ended.settings.minimum_threshold() as f64;
+        if let Some(threshold) = self.survey.look_below(jobs, &self.belief) {
+            return Some(Decision { threshold, reason: Reason::TryingLower });
+        }
+        let (previous, lowest) = (self.previous as f64, ended.settings.minimum_threshold() as f64);
         let (error, deviation) = (self.noise.error(jobs), self.noise.spread().sqrt());
-        let now = Situation { threshold, wanted, lowest, highest, error, deviation };
+        let now = Situation { threshold, previous, wanted, lowest, highest, error, deviation };
         let chosen = choice::next(&self.belief, now);
         if jobs.queued_share() < STANDING {
             return Some(chosen);
         }
-        let near = self.belief.chance_up_to(threshold.ln() + NEAR_KNEE);
-        let at_knee = if ended.threshold == self.maximum { 1.0 } else { near };
-        let limit = self
-            .rivals
-            .limit(record, at_knee, &self.noise)
-            .filter(|&limit| limit < chosen.threshold);
+        let limit = self.rivals.limit(Point::of(jobs), self.belief.best(), &self.noise);
+        if let Some(threshold) = self.survey.look_above(jobs, &self.belief, &self.noise, highest) {
+            return Some(Decision { threshold, reason: Reason::TryingFarHigher });
+        }
+        let held = limit.filter(|&limit| limit < chosen.threshold);
         Some(
-            limit
-                .map_or(chosen, |threshold| Decision { threshold, reason: Reason::ClimbDidNotPay }),
+            held.map_or(chosen, |threshold| Decision { threshold, reason: Reason::ClimbDidNotPay }),
         )
     }
 

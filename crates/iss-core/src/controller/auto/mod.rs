@@ -2,8 +2,8 @@
 //!
 //! Jobs add up into [`block`]s, each run at one threshold. Every block moves the [`belief`] about
 //! where the knee is, and the [`choice`] of the next threshold follows from that. The [`opening`],
-//! the [`stall`] test, the [`guards`] and the check for [`rivals`] overrule it. This file only
-//! takes jobs in; [`experiment`] is the loop.
+//! the [`stall`] test, the [`guards`], the [`survey`] and the check for [`rivals`] overrule it. This
+//! file only takes jobs in; [`experiment`] is the loop.
 
 mod belief;
 mod block;
@@ -11,12 +11,15 @@ mod choice;
 mod estimate;
 mod experiment;
 mod guards;
+mod hold;
 mod noise;
 mod opening;
+mod point;
 mod rivals;
 mod shape;
 mod stall;
 mod sums;
+mod survey;
 #[cfg(test)]
 mod tests;
 
@@ -78,8 +81,8 @@ impl Auto {
             let threshold = self.opening.as_ref().map_or(ended.threshold, Opening::threshold);
             return experiment.resume(ended, Decision { threshold, reason: Reason::CheckingStart });
         };
-        if experiment.was_overruled(ended) {
-            self.opening = None;
+        // The opening compares jobs alone with the crowd, which a slot beside long holders allows too.
+        if self.opening.is_none() && experiment.was_overruled(ended) {
             let decision = Decision { threshold: ended.threshold, reason: Reason::Reconfigured };
             return experiment.resume(ended, decision);
         }

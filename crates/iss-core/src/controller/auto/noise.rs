@@ -20,8 +20,6 @@ const MOST_VARIANCE: f64 = 20.0;
 const NEW_KIND: f64 = 2.0;
 /// The share of the relative variance that is left in the slow jobs' excess.
 const EXCESS_SHARE: f64 = 0.7;
-/// The error of a count of ends, in jobs per slot: equal jobs end in bunches.
-const BUNCHING: f64 = 0.32;
 /// A chance of bypass under this lets blocks be as short as typical jobs allow.
 const NO_BYPASS: f64 = 0.11;
 
@@ -95,8 +93,7 @@ impl Noise {
     /// the pace adds to that is rough, and misses nothing.
     pub(super) fn costs(&self, jobs: &Sums) -> [Estimate; 2] {
         let relative = self.relative.max(jobs.relative_variance().min(MOST_VARIANCE));
-        let bunching = BUNCHING * jobs.mean_running() / jobs.jobs();
-        let variance = EXCESS_SHARE * relative / jobs.successes + bunching * bunching;
+        let variance = EXCESS_SHARE * relative / jobs.successes + jobs.bunching();
         let excess = Estimate { value: jobs.pace().ln() - jobs.mean_log(), variance };
         [jobs.typical_cost(self.log).widened(self.drift()), excess]
     }

@@ -6,6 +6,8 @@ use super::estimate::Estimate;
 pub(super) const SHORT_JOB_NS: u64 = 20_000;
 /// Fewer running than this, with no queue, seldom thrash.
 const CROWD: usize = 8;
+/// The error of a count of ends, in jobs per slot: equal jobs end in bunches.
+const BUNCHING: f64 = 0.32;
 
 /// One ended job. Times are in nanoseconds, and never 0.
 #[derive(Clone, Copy, Debug)]
@@ -37,6 +39,7 @@ pub(super) struct Sums {
     running_squared: f64,
     /// The number running, integrated over time.
     pub(super) area: f64,
+    area_squared: f64,
     /// The time for which failures held their slots.
     wasted: f64,
     /// The successes' ln t and its square.
@@ -48,6 +51,7 @@ pub(super) struct Sums {
 impl Sums {
     pub(super) fn add(&mut self, job: &Job) {
         self.area += job.area;
+        self.area_squared += job.area * job.area;
         self.running += job.running as f64;
         self.running_squared += (job.running as f64).powi(2);
         self.queued += f64::from(job.saw_queue);
@@ -72,6 +76,7 @@ impl Sums {
             running: weight * self.running + newer.running,
             running_squared: weight * self.running_squared + newer.running_squared,
             area: weight * self.area + newer.area,
+            area_squared: weight * self.area_squared + newer.area_squared,
             wasted: weight * self.wasted + newer.wasted,
             logs: std::array::from_fn(|i| weight * self.logs[i] + newer.logs[i]),
             powers: std::array::from_fn(|i| weight * self.powers[i] + newer.powers[i]),
@@ -89,6 +94,21 @@ impl Sums {
     /// The slot time spent for each job that ended. It counts jobs that are still running.
     pub(super) fn pace(&self) -> f64 {
         self.area / self.jobs()
+    }
+
+    /// The relative variance of a count of their ends that comes from where it starts and stops.
+    pub(super) fn bunching(&self) -> f64 {
+        (BUNCHING * self.mean_running() / self.jobs()).powi(2)
+    }
+
+    /// The log of the successes per nanosecond.
+    pub(super) fn throughput(&self) -> Estimate {
+        // A pause of the machine holds up every job at once, and shows only in the gaps between ends.
+        let pauses = self.area_squared / self.area.powi(2) - 2.0 / self.jobs();
+        Estimate {
+            value: (self.successes * self.mean_running() / self.area).ln(),
+            variance: (self.relative_variance() / self.successes).max(pauses) + self.bunching(),
+        }
     }
 
     pub(super) fn queued_share(&self) -> f64 {

@@ -50,21 +50,22 @@ impl Rig {
         }
     }
 
-    /// Runs jobs on a plateau, and returns the mean threshold.
+    /// Runs jobs on a plateau, and returns the median threshold, which trials do not sway.
     fn run(
         &mut self,
         jobs: usize,
         capacity: usize,
         verdict: impl Fn(usize, usize) -> Verdict,
     ) -> usize {
-        let mut thresholds = 0;
+        let mut thresholds = Vec::new();
         for job in 0..jobs {
             let time = MILLISECOND * self.threshold.max(capacity) as u64 / capacity as u64;
             self.now += time / self.threshold as u64;
             self.report(verdict(job, self.threshold), self.now - time, self.now);
-            thresholds += self.threshold;
+            thresholds.push(self.threshold);
         }
-        thresholds / jobs
+        thresholds.sort_unstable();
+        thresholds[jobs / 2]
     }
 
     fn settles_at(&mut self, capacity: usize) -> usize {

@@ -1,0 +1,82 @@
+//! Holding the cost near that of an earlier block, by a limit on the threshold.
+//!
+//! Every instance on a back end sees the same delay, so if each does this they share its knee. The
+//! limit never goes far under the earlier block's threshold, which bounds what a mistake can cost.
+
+use super::noise::Noise;
+use super::point::Point;
+
+/// The cost that may be added at first.
+const ALLOWED: f64 = 0.14;
+/// What that grows by at each block, in case the instance is alone on a smooth curve,
+const THAW: f64 = 0.0027;
+/// and the share of the excess that it grows by when the limit can go no lower,
+const CONCESSION: f64 = 0.13;
+/// up to this much more.
+const MOST_SLACK: f64 = 0.54;
+/// The limit starts this far under the earlier threshold, for the others may be late to give way.
+const FIRST_CUT: f64 = 0.26;
+/// After that it goes no further under than this.
+const FLOOR: f64 = 0.1;
+/// The steps that the limit falls for each step of excess cost,
+const FALL: f64 = 1.3;
+/// up to this in one block,
+const DEEPEST_FALL: f64 = 0.32;
+/// and that it rises for each step to spare.
+const RISE: f64 = 0.83;
+/// A limit further than this above the threshold would take too long to bind again.
+const HEADROOM: f64 = 1.0;
+/// The hold ends after this many blocks at the floor with all the slack used up,
+const FRUITLESS_BLOCKS: f64 = 2.0;
+/// or this many in which the belief asked for less than the limit.
+const NEEDLESS_BLOCKS: f64 = 17.0;
+
+/// Each return to a race's origin makes a hold firmer by 1, up to this. More would trap a lone
+/// instance whose jobs have grown.
+const FIRMEST: f64 = 4.0;
+
+#[derive(Debug)]
+pub(super) struct Hold {
+    held: Point,
+    /// Divides the slack's growth and multiplies the blocks to an end.
+    firmness: f64,
+    slack: f64,
+    /// As a log.
+    limit: f64,
+    fruitless: f64,
+    needless: f64,
+}
+
+impl Hold {
+    /// A hold at `held`, the firmer for each of the `returns` to it.
+    pub(super) fn at(held: Point, returns: f64) -> Self {
+        let (firmness, limit) = ((1.0 + returns).min(FIRMEST), held.slots - FIRST_CUT);
+        Self { held, firmness, slack: 0.0, limit, fruitless: 0.0, needless: 0.0 }
+    }
+
+    pub(super) fn threshold(&self) -> usize {
+        self.limit.exp().round() as usize
+    }
+
+    /// Moves the limit after a block, while the belief thinks these slots `best`.
+    pub(super) fn hear(&mut self, here: Point, best: f64, noise: &Noise) {
+        let excess = here.cost - self.held.cost_at_most(noise) - ALLOWED - self.slack;
+        let step = if excess > 0.0 { -(FALL * excess).min(DEEPEST_FALL) } else { -RISE * excess };
+        let floor = self.held.slots - FLOOR;
+        self.limit = (self.limit + step).min(here.slots + HEADROOM).max(floor);
+
+        let (at_floor, binds) = (self.limit <= floor, self.limit <= best);
+        let growth = if at_floor { CONCESSION * excess.max(0.0) } else { THAW * f64::from(binds) };
+        self.slack = (self.slack + growth / self.firmness).min(MOST_SLACK);
+
+        let tally = |blocks: f64, counts| (blocks + if counts { 1.0 } else { -1.0 }).max(0.0);
+        self.fruitless = tally(self.fruitless, at_floor && self.slack + excess > MOST_SLACK);
+        self.needless = tally(self.needless, !binds);
+    }
+
+    /// Whether giving way has failed to bring the cost back, or the instance keeps to its own knee.
+    pub(super) fn is_over(&self) -> bool {
+        self.fruitless > FRUITLESS_BLOCKS * self.firmness
+            || self.needless > NEEDLESS_BLOCKS * self.firmness
+    }
+}

@@ -1,0 +1,170 @@
+//! Looking far from the knee, where the belief's shapes may not fit and its trials never go.
+//!
+//! Below, one block checks that the knee is not an accident of the first few jobs. Above, a real
+//! back end may have a gentle tail or a second level. So now and then auto runs at a far higher
+//! threshold, and stays for as long as plain throughput is better there.
+
+use super::belief::Belief;
+use super::noise::Noise;
+use super::sums::Sums;
+
+/// The look below comes after this many blocks,
+const BLOCKS_BEFORE_LOOK: f64 = 8.0;
+/// unless one of them ran this far under the knee, as a log,
+const LOOKED: f64 = 0.5;
+/// and goes this far under it.
+const BELOW: f64 = 1.0;
+
+/// Multiplies the threshold for a stay above,
+const ABOVE: f64 = 2.5;
+/// which adds at least this many slots, or it would not clear a small threshold's level.
+const FEWEST_MORE: f64 = 5.0;
+/// The gain in throughput, as a log, that is worth the delay. A knee one rung too low explains less.
+const WORTH: f64 = 0.13;
+/// A *stretch* is enough jobs to measure throughput this well,
+const STRETCH_ERROR: f64 = 0.1;
+/// and these more,
+const STRETCH_JOBS: f64 = 20.0;
+/// and these for each slot.
+const STRETCH_ROUNDS: f64 = 4.0;
+/// The stretches that the records on either side cover.
+const MEMORY: f64 = 10.0;
+/// A stay ends after this many stretches, so that the knee is measured again.
+const LONGEST_STAY: f64 = 100.0;
+/// Between stays, a stretch passes for each this much of a job's time: slow jobs make a stay dear.
+const WAIT_PER_NS: f64 = 1e5;
+/// That wait is at least this, which fills the record,
+const SHORTEST_WAIT: f64 = 4.0;
+/// and at most this, however many stays have failed. Each failure doubles it.
+const LONGEST_WAIT: f64 = 1000.0;
+/// Jobs under this long,
+const SCHEDULED_NS: f64 = 1e6;
+/// with a relative variance over this, are ruled by the scheduler. Its pauses hide a gain,
+const SCHEDULED_VARIANCE: f64 = 0.5;
+/// so they stay for at least this many stretches,
+const SHORTEST_STAY: f64 = 2.5;
+/// and are given this many standard errors of doubt,
+const SCHEDULED_DOUBT: f64 = 2.5;
+/// where other jobs get this many.
+const DOUBT: f64 = 0.5;
+/// Under this slope of cost the knee has moved or the slots are a rival's: no tail gains as much.
+const GENTLEST: f64 = 0.55;
+/// A belief in this slope past the knee is a belief in a cliff.
+const CLIFF: f64 = 1.6;
+/// The belief has settled once most of it lies within this, as a log.
+const SETTLED: f64 = 0.7;
+/// The blocks that count as at the knee, as logs of their ratio to it.
+const AT_KNEE: std::ops::Range<f64> = -0.05..0.35;
+/// Throughput that differs from the record's by this, as a log, beyond chance, has changed.
+const CHANGED: f64 = 0.3;
+
+#[derive(Debug, Default)]
+pub(super) struct Survey {
+    blocks: f64,
+    /// The fewest slots, as a log, that any block has used.
+    fewest_slots: Option<f64>,
+    has_looked_below: bool,
+    /// The latest blocks at the knee.
+    home: Sums,
+    /// The share of the wait for the next stay that has passed.
+    waited: f64,
+    failed_stays: i32,
+    stay: Option<Stay>,
+}
+
+#[derive(Debug, Default)]
+struct Stay {
+    threshold: usize,
+    record: Sums,
+    jobs: f64,
+}
+
+impl Survey {
+    /// Hears a block, and returns the threshold for the look below when that is due.
+    pub(super) fn look_below(&mut self, jobs: &Sums, belief: &Belief) -> Option<usize> {
+        let slots = jobs.mean_running().ln();
+        let fewest = *self.fewest_slots.insert(self.fewest_slots.unwrap_or(slots).min(slots));
+        let knee = belief.best().min(slots);
+        self.blocks += 1.0;
+        let is_due =
+            self.blocks > BLOCKS_BEFORE_LOOK && fewest > knee - LOOKED && knee > 1.5 * BELOW;
+        let looks = is_due && !std::mem::replace(&mut self.has_looked_below, true);
+        looks.then(|| (knee - BELOW).exp().round() as usize)
+    }
+
+    /// Hears a block run under a standing queue, and returns the threshold for a stay above when
+    /// one is due.
+    pub(super) fn look_above(
+        &mut self,
+        jobs: &Sums,
+        belief: &Belief,
+        noise: &Noise,
+        highest: f64,
+    ) -> Option<usize> {
+        let is_settled = belief.quantile(0.8) - belief.quantile(0.2) < SETTLED;
+        if !is_settled || !AT_KNEE.contains(&(jobs.mean_running().ln() - belief.best())) {
+            return None;
+        }
+        let chance = 2.0 * (noise.relative / jobs.successes).sqrt();
+        if (jobs.throughput().value - self.home.throughput().value).abs() > CHANGED + chance {
+            (self.home, self.waited) = (Sums::default(), self.waited.min(0.5));
+        }
+        let stretch = stretch(jobs, noise);
+        self.home = remember(&self.home, jobs, stretch);
+        let wait = (self.home.mean_time() / WAIT_PER_NS).max(SHORTEST_WAIT);
+        self.waited +=
+            jobs.jobs() / stretch / (wait * 2f64.powi(self.failed_stays)).min(LONGEST_WAIT);
+
+        let home = self.home.mean_running().round();
+        let far = (home * ABOVE).max(home + FEWEST_MORE).min(highest);
+        let is_measured = self.home.jobs() > 0.75 * SHORTEST_WAIT * stretch;
+        let is_due = self.waited > 1.0 && is_measured && belief.slope() < CLIFF;
+        (is_due && far.ln() > home.ln() + AT_KNEE.end).then(|| {
+            self.waited = 0.0;
+            self.stay.insert(Stay { threshold: far as usize, ..Stay::default() }).threshold
+        })
+    }
+
+    /// During a stay, how many times the knee's slots it uses.
+    pub(super) fn times_the_knee(&self) -> Option<f64> {
+        self.stay.as_ref().map(|stay| stay.threshold as f64 / self.home.mean_running())
+    }
+
+    /// Hears the `jobs` of a stay. Returns the threshold to go back to, once it is over.
+    pub(super) fn judge_stay(&mut self, jobs: &Sums, noise: &Noise) -> Option<usize> {
+        let (home, stay) = (self.home, self.stay.as_mut()?);
+        let stretch = stretch(&home, noise);
+        stay.record = remember(&stay.record, jobs, stretch);
+        stay.jobs += jobs.jobs();
+
+        let gain = stay.record.throughput().minus(home.throughput());
+        let delay = stay.record.typical_cost(noise.log).minus(home.typical_cost(noise.log));
+        let span = (stay.record.mean_running() / home.mean_running()).ln();
+        let is_scheduled =
+            home.mean_time() < SCHEDULED_NS && home.relative_variance() > SCHEDULED_VARIANCE;
+        let doubt = if is_scheduled { SCHEDULED_DOUBT } else { DOUBT };
+        let may_pay = gain.at_most(doubt) > WORTH && delay.at_most(2.0) > GENTLEST * span;
+        let is_early = is_scheduled && stay.jobs < SHORTEST_STAY * stretch;
+        if (may_pay && stay.jobs < LONGEST_STAY * stretch) || is_early {
+            return None;
+        }
+        self.leave(may_pay && gain.value > WORTH);
+        Some(home.mean_running().round() as usize)
+    }
+
+    /// Ends any stay.
+    pub(super) fn leave(&mut self, it_paid: bool) {
+        if self.stay.take().is_some() {
+            self.failed_stays = if it_paid { 0 } else { self.failed_stays.saturating_add(1) };
+            self.home = Sums::default();
+        }
+    }
+}
+
+fn stretch(jobs: &Sums, noise: &Noise) -> f64 {
+    noise.relative / STRETCH_ERROR.powi(2) + STRETCH_JOBS + STRETCH_ROUNDS * jobs.mean_running()
+}
+
+fn remember(record: &Sums, jobs: &Sums, stretch: f64) -> Sums {
+    record.blend((-jobs.jobs() / (MEMORY * stretch)).exp(), jobs)
+}
