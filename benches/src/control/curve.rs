@@ -15,6 +15,11 @@ pub enum Curve {
         /// The power of the overload by which throughput falls.
         steepness: f64,
     },
+    /// Scales up to its capacity, gains a little more up to four times that, and stays level.
+    Tail {
+        /// The power of the overload by which throughput rises.
+        gain: f64,
+    },
 }
 
 impl Curve {
@@ -27,7 +32,8 @@ impl Curve {
                 n / (1.0 + contention * (n - 1.0) + crosstalk * n * (n - 1.0))
             }
             Self::Cliff { steepness } if n > c => c * (c / n).powf(steepness).max(0.05),
-            Self::Plateau | Self::Cliff { .. } => n.min(c),
+            Self::Tail { gain } if n > c => c * (n / c).min(4.0).powf(gain),
+            Self::Plateau | Self::Cliff { .. } | Self::Tail { .. } => n.min(c),
         }
     }
 }

@@ -14,7 +14,7 @@ pub struct Family {
     shape: fn(&mut World, &mut Random),
 }
 
-/// Every family.
+/// The families that make up the score.
 pub const FAMILIES: &[Family] = &[
     family("plateau", |world, _| world.curve = Curve::Plateau),
     family("retrograde", |world, random| world.curve = retrograde(random)),
@@ -52,7 +52,7 @@ pub const FAMILIES: &[Family] = &[
         make_bimodal(world);
         (world.curve, world.sharing) = (Curve::Plateau, Sharing::QuickBypass);
     }),
-    family("four instances", |world, _| world.instances = 4),
+    family("four instances", |world, _| world.phases[0].instances = 4),
     family("short batch", |world, random| {
         scale_freely(world);
         world.phases[0].demand = Demand::Batch(100 + random.below(401));
@@ -69,10 +69,49 @@ pub const FAMILIES: &[Family] = &[
     family("noisy machine", |world, random| world.jitter = random.uniform(0.05..0.25)),
 ];
 
+/// Families outside the score, each made to be mistaken for one inside it.
+pub const LOOKALIKES: &[Family] = &[
+    family("two instances", |world, _| world.phases[0].instances = 2),
+    Family {
+        unscored: 1,
+        ..family("four instances, later", |world, _| {
+            world.phases[0].instances = 4;
+            world.phases.insert(0, Phase { length: 3.0, ..world.phases[0] });
+        })
+    },
+    family("instances come and go", |world, _| {
+        let alone = world.phases[0];
+        world.phases.extend([Phase { instances: 4, length: 2.0, ..alone }, alone]);
+    }),
+    Family {
+        unscored: 1,
+        ..family("jobs grow in the climb", |world, random| {
+            let first = world.phases[0];
+            let job_time = first.job_time * random.log_uniform(1.3..4.0);
+            world.phases[0].length = random.log_uniform(0.01..0.3);
+            world.phases.push(Phase { capacity: first.capacity * 2, job_time, ..first });
+        })
+    },
+    Family {
+        unscored: 1,
+        ..family("smooth and noisy, later", |world, random| {
+            (world.curve, world.jitter) = (retrograde(random), random.uniform(0.05..0.25));
+            world.phases.insert(0, Phase { length: 2.0, ..world.phases[0] });
+        })
+    },
+    family("drifting machine", |world, random| {
+        (world.jitter, world.jitter_lasts) = (random.uniform(0.05..0.25), 100.0);
+    }),
+    family("gentle tail", |world, random| {
+        world.curve = Curve::Tail { gain: random.uniform(0.1..0.3) };
+        world.phases[0].capacity = random.log_uniform(2.0..100.0).round() as usize;
+    }),
+];
+
 impl Family {
     /// The family of this name.
     pub fn named(name: &str) -> Option<Self> {
-        FAMILIES.iter().find(|family| family.name == name).copied()
+        FAMILIES.iter().chain(LOOKALIKES).find(|family| family.name == name).copied()
     }
 
     /// Draws one scenario. The same seed gives unrelated draws in different families.
@@ -83,6 +122,7 @@ impl Family {
             capacity: random.log_uniform(4.0..200.0).round() as usize,
             job_time: random.log_uniform(0.001..10.0),
             demand: Demand::Saturating,
+            instances: 1,
             length: 1.0,
         };
         let sigma = random.chance(0.75).then(|| random.uniform(0.1..0.7));
@@ -93,7 +133,7 @@ impl Family {
             sizes: Sizes { sigma, slow_share: 0.0, slow_factor: 1.0 },
             fails_at: None,
             jitter: 0.0,
-            instances: 1,
+            jitter_lasts: 10.0,
             phases: vec![phase],
         };
         (self.shape)(&mut world, random);

@@ -16,7 +16,7 @@ pub mod targets;
 mod world;
 
 pub use curve::Curve;
-pub use family::{FAMILIES, Family};
+pub use family::{FAMILIES, Family, LOOKALIKES};
 pub use gate::Policy;
 pub use run::{Tally, run};
 pub use score::{Score, geometric_mean};

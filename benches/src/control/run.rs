@@ -76,9 +76,9 @@ pub fn run(world: &World, policy: &Policy) -> Vec<Tally> {
     let mut random = world.random.clone();
     let mut run = Run {
         world,
-        gates: Gates::new(policy, world.instances),
+        gates: Gates::new(policy, world.instances()),
         backend: Backend::new(world, random.fork()),
-        backlogs: vec![VecDeque::new(); world.instances],
+        backlogs: vec![VecDeque::new(); world.instances()],
         arrivals: random.fork(),
         noise: random.fork(),
         now: 0.0,
@@ -94,7 +94,7 @@ impl Run<'_> {
         let mut tally = Tally {
             ideal,
             seconds: 0.0,
-            successes: vec![0; self.world.instances],
+            successes: vec![0; self.world.instances()],
             failures: 0,
             thresholds: vec![(began, self.gates.thresholds())],
             executing: 0.0,
@@ -106,7 +106,7 @@ impl Run<'_> {
             Demand::Open(load) => (0, load * ideal.peak),
         };
         self.backend.enter(*phase);
-        for instance in 0..self.world.instances {
+        for instance in 0..phase.instances {
             self.send(instance, at_once, phase.demand);
         }
         let mut next_arrival = began + self.arrivals.exponential() / arrival_rate;
@@ -119,17 +119,17 @@ impl Run<'_> {
             self.now = if ended.is_some() { self.now + elapsed } else { until };
             self.gates.move_clock_to(self.now);
             if let Some((job, verdict)) = ended {
-                self.finish(job, verdict, phase.demand, &mut tally);
+                self.finish(job, verdict, phase, &mut tally);
                 if phase.demand == Demand::Batch(tally.succeeded() as usize) {
                     break;
                 }
             } else if until == next_arrival {
-                let instance = self.arrivals.below(self.world.instances);
+                let instance = self.arrivals.below(phase.instances);
                 self.send(instance, 1, phase.demand);
                 next_arrival += self.arrivals.exponential() / arrival_rate;
             } else if until == next_jitter {
                 self.backend.set_speed(self.noise.lognormal(self.world.jitter));
-                next_jitter += 10.0 * phase.job_time * self.noise.exponential();
+                next_jitter += self.world.jitter_lasts * phase.job_time * self.noise.exponential();
             }
         }
         tally.seconds = self.now - began;
@@ -149,7 +149,7 @@ impl Run<'_> {
         }
     }
 
-    fn finish(&mut self, job: Job, verdict: Verdict, demand: Demand, tally: &mut Tally) {
+    fn finish(&mut self, job: Job, verdict: Verdict, phase: &Phase, tally: &mut Tally) {
         job.slot.finish(verdict);
         if verdict == Verdict::Success {
             tally.successes[job.instance] += 1;
@@ -162,6 +162,9 @@ impl Run<'_> {
         if tally.thresholds.last().is_some_and(|&(_, last)| last != thresholds) {
             tally.thresholds.push((self.now, thresholds));
         }
-        self.send(job.instance, usize::from(matches!(demand, Demand::Callers(_))), demand);
+        if job.instance < phase.instances {
+            let next = usize::from(matches!(phase.demand, Demand::Callers(_)));
+            self.send(job.instance, next, phase.demand);
+        }
     }
 }

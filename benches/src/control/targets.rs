@@ -37,7 +37,7 @@ pub fn shared(policy: &Policy, seed: u64, phases: usize) -> Shared {
             / phases as f64
             / last.ideal.peak,
         thresholds: last.mean_running() / last.ideal.knee as f64,
-        least_share: least * world.instances as f64 / last.succeeded(),
+        least_share: least * last.successes.len() as f64 / last.succeeded(),
     }
 }
 

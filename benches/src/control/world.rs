@@ -21,10 +21,10 @@ pub struct World {
     pub sizes: Sizes,
     /// A job that arrives with this many inside fails after a tenth of the mean job time.
     pub fails_at: Option<usize>,
-    /// The sigma of a speed that is drawn afresh about every ten job times; 0 for a steady one.
+    /// The sigma of a speed that is drawn afresh at random moments; 0 for a steady one.
     pub jitter: f64,
-    /// How many instances send it jobs, each with the phase's demand.
-    pub instances: usize,
+    /// The mean time between those moments, in job times.
+    pub jitter_lasts: f64,
     /// What happens, in order.
     pub phases: Vec<Phase>,
 }
@@ -38,6 +38,8 @@ pub struct Phase {
     pub job_time: f64,
     /// Who sends jobs.
     pub demand: Demand,
+    /// How many instances send jobs, each with that demand.
+    pub instances: usize,
     /// Its length, where 1 is the time that 20,000 + 300 x knee jobs take at the peak rate.
     pub length: f64,
 }
@@ -107,10 +109,15 @@ pub struct Ideal {
 }
 
 impl World {
+    /// The most instances that any phase has.
+    pub(super) fn instances(&self) -> usize {
+        self.phases.iter().map(|phase| phase.instances).max().unwrap_or(0)
+    }
+
     /// The ideal for one of its phases.
     pub fn ideal(&self, phase: &Phase) -> Ideal {
         let highest = match phase.demand {
-            Demand::Callers(callers) => callers * self.instances,
+            Demand::Callers(callers) => callers * phase.instances,
             _ => MAXIMUM_THRESHOLD,
         };
         let highest = highest.min(self.fails_at.unwrap_or(usize::MAX));

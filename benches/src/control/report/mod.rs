@@ -10,7 +10,7 @@ use rayon::prelude::*;
 
 use super::peers::{self, Peer};
 use super::world::STARTING_THRESHOLD;
-use super::{FAMILIES, Family, Policy, Score};
+use super::{FAMILIES, Family, LOOKALIKES, Policy, Score};
 use crate::report::{Cell, Report, Table};
 use crate::summary::Summary;
 use crate::{flags, progress};
@@ -35,11 +35,11 @@ pub(crate) struct Flags {
 struct Sweep(Vec<Vec<Score>>);
 
 impl Sweep {
-    fn of(policy: &Policy, seeds: Range<u64>) -> Self {
+    fn of(families: &[Family], policy: &Policy, seeds: Range<u64>) -> Self {
         let family = |family: &Family| {
             seeds.clone().into_par_iter().map(|seed| Score::of(family, seed, policy)).collect()
         };
-        Self(FAMILIES.par_iter().map(family).collect())
+        Self(families.par_iter().map(family).collect())
     }
 
     fn mean(&self) -> Score {
@@ -55,7 +55,8 @@ pub(crate) fn run(flags: Flags) -> Result<Report> {
         "Virtual time. Every figure is a ratio to the best fixed threshold in hindsight, as a geometric mean.\n\
          The score is min(1, throughput) / max(1, latency) x the share of jobs that succeed.",
     );
-    report.table(by_family(seeds(flags.seeds)));
+    report.table(by_family("Auto by family", FAMILIES, seeds(flags.seeds)));
+    report.table(by_family("Outside the score", LOOKALIKES, seeds(flags.seeds)));
     if flags.peer_seeds > 0 {
         report.table(by_policy(seeds(flags.peer_seeds), seeds(flags.tuning_seeds)));
     }
@@ -64,12 +65,11 @@ pub(crate) fn run(flags: Flags) -> Result<Report> {
     Ok(report)
 }
 
-fn by_family(seeds: Range<u64>) -> Table {
+fn by_family(title: &str, families: &[Family], seeds: Range<u64>) -> Table {
     let _bar = progress::bar("auto", 1);
-    let sweep = Sweep::of(&Policy::auto(), seeds);
-    let mut table =
-        Table::new("Auto by family", ["Family", "Score", "Throughput", "Latency", "Worst run"]);
-    for (family, runs) in FAMILIES.iter().zip(&sweep.0) {
+    let sweep = Sweep::of(families, &Policy::auto(), seeds);
+    let mut table = Table::new(title, ["Family", "Score", "Throughput", "Latency", "Worst run"]);
+    for (family, runs) in families.iter().zip(&sweep.0) {
         table.row([family.name.into()].into_iter().chain(cells(runs)));
     }
     table.row(["all".into()].into_iter().chain(cells(&sweep.0.concat())));
@@ -82,17 +82,17 @@ fn by_policy(seeds: Range<u64>, tuning_seeds: Range<u64>) -> Table {
     let headings = ["Policy", "Setting", "Score", "Throughput", "Latency", "Worst run"];
     let mut table = Table::new("Policies", headings);
     let mut row = |name: &str, setting: &str, policy: &Policy| {
-        let runs = Sweep::of(policy, seeds.clone()).0.concat();
+        let runs = Sweep::of(FAMILIES, policy, seeds.clone()).0.concat();
         table.row([name.into(), setting.into()].into_iter().chain(cells(&runs)));
     };
     row("auto", "defaults", &Policy::auto());
     row("fixed", "20", &Policy::fixed(STARTING_THRESHOLD));
     for Peer { name, defaults, settings } in &peers {
         row(name, "defaults", defaults);
-        let scored = settings
-            .iter()
-            .map(|setting| (Sweep::of(&setting.1, tuning_seeds.clone()).mean().score, setting));
-        if let Some((_, (setting, policy))) = scored.max_by(|a, b| a.0.total_cmp(&b.0)) {
+        let score = |policy| Sweep::of(FAMILIES, policy, tuning_seeds.clone()).mean().score;
+        let scored = settings.iter().map(|setting| (score(&setting.1), setting));
+        let best = scored.max_by(|a, b| a.0.total_cmp(&b.0));
+        if let Some((_, (setting, policy))) = best.filter(|best| best.0 > score(defaults)) {
             row(name, setting, policy);
         }
         bar.inc(1);
