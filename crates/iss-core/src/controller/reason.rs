@@ -33,6 +33,8 @@ pub enum Reason {
     TryingHigher,
     /// Auto is running far past the knee, for as long as that adds throughput.
     TryingFarHigher,
+    /// Auto has gone back to the knee, to measure it again or because far higher did not pay.
+    BackFromFarHigher,
     /// Auto is trying a lower threshold.
     TryingLower,
     /// Auto is going to the threshold that it now thinks best, or a step towards it.
@@ -49,7 +51,8 @@ pub enum Reason {
     Stalled,
     /// Every recent job failed.
     OnlyFailures,
-    /// A lower threshold did better before. Other instances may be using the same back end.
+    /// A climb added delay, so auto is holding the execution time near what it was. Other
+    /// instances may be using the same back end.
     ClimbDidNotPay,
     /// Nothing ended for long after auto cut the threshold, so it keeps one slot beside the jobs
     /// that still run.
@@ -82,6 +85,7 @@ impl fmt::Display for Reason {
             Self::TryingFarHigher => {
                 f.write_str("seeing whether a far higher threshold adds throughput")
             }
+            Self::BackFromFarHigher => f.write_str("going back from a far higher threshold"),
             Self::TryingLower => f.write_str("trying a lower threshold"),
             Self::NearKnee { knee } => write!(f, "full throughput seems to need about {knee}"),
             Self::HigherWasSlower { times } => {
@@ -89,10 +93,10 @@ impl fmt::Display for Reason {
             }
             Self::Stalled => f.write_str("throughput collapsed"),
             Self::OnlyFailures => f.write_str("every recent job failed"),
-            Self::ClimbDidNotPay => {
-                f.write_str("a lower threshold did better; the back end may be shared")
-            }
-            Self::LongHolders => f.write_str("keeping a slot beside long-running jobs"),
+            Self::ClimbDidNotPay => f.write_str(
+                "a climb added delay, so that is being held; the back end may be shared",
+            ),
+            Self::LongHolders => f.write_str("the number of long-running jobs changed"),
             Self::Pinned => f.write_str("pinned"),
             Self::Unpinned => f.write_str("unpinned"),
             Self::Reconfigured => f.write_str("the settings changed"),

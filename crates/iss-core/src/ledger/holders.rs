@@ -25,7 +25,7 @@ impl Holders {
         self.cut = Some(Cut { from: self.cut.map_or(from, |cut| cut.from.max(from)), at });
     }
 
-    /// Whether there are any, or may be.
+    /// Whether holders have been found, or a cut is being watched for them.
     #[inline(always)]
     pub(super) fn are_in_mind(&self) -> bool {
         self.cut.is_some() || self.count > 0

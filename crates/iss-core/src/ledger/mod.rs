@@ -203,8 +203,12 @@ impl Ledger {
     }
 
     fn note_end_beside_holders(&mut self, job: &Ended) {
-        let from = self.threshold();
-        self.holders.note_end(job.started, job.running as usize, self.unpinned());
+        let (from, unpinned) = (self.threshold(), self.unpinned());
+        self.holders.note_end(job.started, job.running as usize, unpinned);
+        if self.unpinned() < unpinned {
+            // The spare slot may have gone to another holder since.
+            self.holders.note_cut(unpinned, job.ended);
+        }
         self.note_change(from, Reason::LongHolders, job.ended);
     }
 

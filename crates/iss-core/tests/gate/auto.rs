@@ -101,6 +101,20 @@ fn slow_jobs_taken_for_long_holders_cost_one_slot_and_no_more() {
 }
 
 #[test]
+fn a_holder_that_ends_does_not_take_the_last_free_slot_with_it() {
+    let (iss, clock) = virtual_instance(Config::auto());
+    let mut held: Vec<_> = (0..9).map(|_| iss.try_acquire().unwrap()).collect();
+    clock.advance(ms(1));
+    held.pop().unwrap().finish(Verdict::Success);
+    clock.advance(ms(1000));
+    iss.try_acquire().unwrap().finish(Verdict::Ignored);
+    let _newcomer = iss.try_acquire().unwrap();
+    drop(held.pop());
+    clock.advance(ms(1000));
+    assert!(iss.try_acquire().is_some(), "the instance is frozen");
+}
+
+#[test]
 fn an_outage_that_begins_in_mid_block_lowers_it() {
     for offset in 0..20 {
         let mut back_end = Saturated::new(30);

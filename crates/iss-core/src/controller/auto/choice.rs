@@ -10,6 +10,7 @@ const STEP_UP: f64 = 0.4;
 /// Mixed jobs make each block slow, so they take longer steps.
 const STEP_UP_PER_DEVIATION: f64 = 0.15;
 /// Multiplies the threshold in the longest step up, so that a stall is judged against like jobs.
+/// The way back from a trial may be longer.
 const MOST_UP: f64 = 2.5;
 /// The longest step down. The worst it can do is to halve throughput for a block.
 const STEP_DOWN: f64 = 0.65;

@@ -3,7 +3,7 @@
 use super::belief::Belief;
 use super::block::{Block, Demand};
 use super::choice::{self, Situation};
-use super::guards::Guards;
+use super::guards::{self, Guards};
 use super::noise::Noise;
 use super::opening::Opening;
 use super::point::Point;
@@ -67,7 +67,7 @@ impl Experiment {
     ) -> Option<Decision> {
         self.follow_maximum(ended);
         self.record = None;
-        self.survey.leave(false);
+        let decision = self.end_stay(decision);
         self.run(ended, Some(decision))
     }
 
@@ -106,18 +106,31 @@ impl Experiment {
 
         let decision = if let Some(cut) = self.guards.check_verdicts(ended, &self.block) {
             self.record = None;
-            self.survey.leave(false);
-            Some(cut)
+            Some(self.end_stay(cut))
         } else if self.block.is_complete(self.noise.coverage) {
             self.end_block(ended)
         } else if let Some(times) = self.survey.times_the_knee() {
-            // On a level curve each job takes that much longer, which is no stall.
-            self.is_stalled(&Job { area: job.area / times, ..*job }).then_some(())?;
-            self.judge_stay(&self.block.all())
+            // Until the stay has a record of its own, its jobs are expected to take that much longer.
+            let times = if self.previous == self.block.threshold { 1.0 } else { times };
+            if !self.is_stalled(&Job { area: job.area / times, ..*job })
+                || self.survey.forgives_stall()
+            {
+                return None;
+            }
+            Some(self.end_stay(Decision { threshold: ended.threshold, reason: Reason::Stalled }))
         } else {
             Some(self.check_stall(job).or_else(|| self.check_rise())?)
         };
-        self.run(ended, decision)
+        // A choice to stay is passed on too, or it would lapse with the long holders that led to it.
+        self.run(ended, decision).or(decision.filter(|same| same.threshold == ended.threshold))
+    }
+
+    /// Ends any stay far above the knee, and keeps `decision` at or under where that began.
+    fn end_stay(&mut self, decision: Decision) -> Decision {
+        let Some(home) = self.survey.leave() else { return decision };
+        self.record = Some(home);
+        let threshold = decision.threshold.min(home.mean_running().round() as usize);
+        Decision { threshold, ..decision }
     }
 
     fn is_stalled(&mut self, job: &Job) -> bool {
@@ -178,20 +191,14 @@ impl Experiment {
             self.belief.hear(jobs.mean_running().ln(), costs, self.noise.wander());
             self.noise.bypass = self.belief.chance_of_bypass();
         }
-        let cut = self.guards.check_time(ended, &jobs);
-        if cut.is_some() {
-            self.survey.leave(false);
-            return cut;
+        if let Some(cut) = self.guards.check_time(ended, &jobs) {
+            return Some(self.end_stay(cut));
         }
-        if self.survey.times_the_knee().is_some() {
-            return self.judge_stay(&jobs);
+        if self.survey.times_the_knee().is_none() {
+            return self.choose(ended, demand);
         }
-        self.choose(ended, demand)
-    }
-
-    fn judge_stay(&mut self, jobs: &Sums) -> Option<Decision> {
-        let knee = self.survey.judge_stay(jobs, &self.noise)?;
-        Some(Decision { threshold: knee, reason: Reason::NearKnee { knee } })
+        let back = Decision { threshold: ended.threshold, reason: Reason::BackFromFarHigher };
+        (!self.survey.stay_pays(&jobs, &self.noise)).then(|| self.end_stay(back))
     }
 
     fn choose(&mut self, ended: &Measurement<'_>, demand: Demand) -> Option<Decision> {
@@ -214,7 +221,9 @@ impl Experiment {
             return Some(chosen);
         }
         let limit = self.rivals.limit(Point::of(jobs), self.belief.best(), &self.noise);
-        if let Some(threshold) = self.survey.look_above(jobs, &self.belief, &self.noise, highest) {
+        // A gentle tail looks like a rival too, so a stay may interrupt a hold.
+        let room = highest.min(guards::slots_within_time(ended, jobs));
+        if let Some(threshold) = self.survey.look_above(jobs, &self.belief, &self.noise, room) {
             return Some(Decision { threshold, reason: Reason::TryingFarHigher });
         }
         let held = limit.filter(|&limit| limit < chosen.threshold);

@@ -73,3 +73,9 @@ impl Guards {
         Decision { threshold, reason }
     }
 }
+
+/// The slots at which `jobs` would reach any maximum execution time, if throughput stayed level.
+pub(super) fn slots_within_time(ended: &Measurement<'_>, jobs: &Sums) -> f64 {
+    let maximum = ended.settings.maximum_execution_time().unwrap_or(Duration::MAX);
+    jobs.mean_running() * maximum.as_nanos() as f64 / jobs.mean_time()
+}

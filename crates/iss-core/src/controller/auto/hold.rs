@@ -26,7 +26,7 @@ const DEEPEST_FALL: f64 = 0.32;
 const RISE: f64 = 0.83;
 /// A limit further than this above the threshold would take too long to bind again.
 const HEADROOM: f64 = 1.0;
-/// The hold ends after this many blocks at the floor with all the slack used up,
+/// The hold ends after this many blocks at the floor with more excess than slack could cover,
 const FRUITLESS_BLOCKS: f64 = 2.0;
 /// or this many in which the belief asked for less than the limit.
 const NEEDLESS_BLOCKS: f64 = 17.0;

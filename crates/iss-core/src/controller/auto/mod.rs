@@ -81,7 +81,7 @@ impl Auto {
             let threshold = self.opening.as_ref().map_or(ended.threshold, Opening::threshold);
             return experiment.resume(ended, Decision { threshold, reason: Reason::CheckingStart });
         };
-        // The opening compares jobs alone with the crowd, which a slot beside long holders allows too.
+        // A slot kept beside long holders must not end the opening: a collapse looks just like them.
         if self.opening.is_none() && experiment.was_overruled(ended) {
             let decision = Decision { threshold: ended.threshold, reason: Reason::Reconfigured };
             return experiment.resume(ended, decision);

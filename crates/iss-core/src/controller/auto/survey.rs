@@ -2,7 +2,10 @@
 //!
 //! Below, one block checks that the knee is not an accident of the first few jobs. Above, a real
 //! back end may have a gentle tail or a second level. So now and then auto runs at a far higher
-//! threshold, and stays for as long as plain throughput is better there.
+//! threshold, and stays while throughput is somewhat better there. If it is much better, the knee has
+//! moved, which is the belief's business.
+
+use std::mem::{replace, take};
 
 use super::belief::Belief;
 use super::noise::Noise;
@@ -19,7 +22,8 @@ const BELOW: f64 = 1.0;
 const ABOVE: f64 = 2.5;
 /// which adds at least this many slots, or it would not clear a small threshold's level.
 const FEWEST_MORE: f64 = 5.0;
-/// The gain in throughput, as a log, that is worth the delay. A knee one rung too low explains less.
+/// The gain in throughput, as a log, that is worth the delay. It is more than a slight error
+/// in the knee would give.
 const WORTH: f64 = 0.13;
 /// A *stretch* is enough jobs to measure throughput this well,
 const STRETCH_ERROR: f64 = 0.1;
@@ -31,7 +35,7 @@ const STRETCH_ROUNDS: f64 = 4.0;
 const MEMORY: f64 = 10.0;
 /// A stay ends after this many stretches, so that the knee is measured again.
 const LONGEST_STAY: f64 = 100.0;
-/// Between stays, a stretch passes for each this much of a job's time: slow jobs make a stay dear.
+/// Between stays, wait one stretch for every this much mean job time: slow jobs make a stay dear.
 const WAIT_PER_NS: f64 = 1e5;
 /// That wait is at least this, which fills the record,
 const SHORTEST_WAIT: f64 = 4.0;
@@ -68,7 +72,8 @@ pub(super) struct Survey {
     home: Sums,
     /// The share of the wait for the next stay that has passed.
     waited: f64,
-    failed_stays: i32,
+    /// The stays since one paid to its end.
+    stays: i32,
     stay: Option<Stay>,
 }
 
@@ -77,6 +82,8 @@ struct Stay {
     threshold: usize,
     record: Sums,
     jobs: f64,
+    /// Whether the latest block was cut short by a stall.
+    stalled: bool,
 }
 
 impl Survey {
@@ -88,7 +95,7 @@ impl Survey {
         self.blocks += 1.0;
         let is_due =
             self.blocks > BLOCKS_BEFORE_LOOK && fewest > knee - LOOKED && knee > 1.5 * BELOW;
-        let looks = is_due && !std::mem::replace(&mut self.has_looked_below, true);
+        let looks = is_due && !replace(&mut self.has_looked_below, true);
         looks.then(|| (knee - BELOW).exp().round() as usize)
     }
 
@@ -112,15 +119,14 @@ impl Survey {
         let stretch = stretch(jobs, noise);
         self.home = remember(&self.home, jobs, stretch);
         let wait = (self.home.mean_time() / WAIT_PER_NS).max(SHORTEST_WAIT);
-        self.waited +=
-            jobs.jobs() / stretch / (wait * 2f64.powi(self.failed_stays)).min(LONGEST_WAIT);
+        self.waited += jobs.jobs() / stretch / (wait * 2f64.powi(self.stays)).min(LONGEST_WAIT);
 
         let home = self.home.mean_running().round();
         let far = (home * ABOVE).max(home + FEWEST_MORE).min(highest);
         let is_measured = self.home.jobs() > 0.75 * SHORTEST_WAIT * stretch;
         let is_due = self.waited > 1.0 && is_measured && belief.slope() < CLIFF;
         (is_due && far.ln() > home.ln() + AT_KNEE.end).then(|| {
-            self.waited = 0.0;
+            (self.waited, self.stays) = (0.0, self.stays.saturating_add(1));
             self.stay.insert(Stay { threshold: far as usize, ..Stay::default() }).threshold
         })
     }
@@ -130,34 +136,41 @@ impl Survey {
         self.stay.as_ref().map(|stay| stay.threshold as f64 / self.home.mean_running())
     }
 
-    /// Hears the `jobs` of a stay. Returns the threshold to go back to, once it is over.
-    pub(super) fn judge_stay(&mut self, jobs: &Sums, noise: &Noise) -> Option<usize> {
-        let (home, stay) = (self.home, self.stay.as_mut()?);
+    /// Hears a complete block of a stay, and returns whether to go on.
+    pub(super) fn stay_pays(&mut self, jobs: &Sums, noise: &Noise) -> bool {
+        let (home, is_scheduled) = (self.home, self.is_scheduled());
+        let Some(stay) = &mut self.stay else { return false };
         let stretch = stretch(&home, noise);
         stay.record = remember(&stay.record, jobs, stretch);
         stay.jobs += jobs.jobs();
+        stay.stalled = false;
 
         let gain = stay.record.throughput().minus(home.throughput());
         let delay = stay.record.typical_cost(noise.log).minus(home.typical_cost(noise.log));
         let span = (stay.record.mean_running() / home.mean_running()).ln();
-        let is_scheduled =
-            home.mean_time() < SCHEDULED_NS && home.relative_variance() > SCHEDULED_VARIANCE;
         let doubt = if is_scheduled { SCHEDULED_DOUBT } else { DOUBT };
         let may_pay = gain.at_most(doubt) > WORTH && delay.at_most(2.0) > GENTLEST * span;
         let is_early = is_scheduled && stay.jobs < SHORTEST_STAY * stretch;
-        if (may_pay && stay.jobs < LONGEST_STAY * stretch) || is_early {
-            return None;
+        let is_over = stay.jobs > LONGEST_STAY * stretch;
+        if is_over && may_pay {
+            self.stays = 0;
         }
-        self.leave(may_pay && gain.value > WORTH);
-        Some(home.mean_running().round() as usize)
+        is_early || (may_pay && !is_over)
     }
 
-    /// Ends any stay.
-    pub(super) fn leave(&mut self, it_paid: bool) {
-        if self.stay.take().is_some() {
-            self.failed_stays = if it_paid { 0 } else { self.failed_stays.saturating_add(1) };
-            self.home = Sums::default();
-        }
+    /// Hears of a stall in a stay, and returns whether it may be one pause of the scheduler.
+    pub(super) fn forgives_stall(&mut self) -> bool {
+        let is_scheduled = self.is_scheduled();
+        self.stay.as_mut().is_some_and(|stay| !replace(&mut stay.stalled, true) && is_scheduled)
+    }
+
+    /// Ends any stay, and returns the blocks at the knee that came before it.
+    pub(super) fn leave(&mut self) -> Option<Sums> {
+        self.stay.take().map(|_| take(&mut self.home))
+    }
+
+    fn is_scheduled(&self) -> bool {
+        self.home.mean_time() < SCHEDULED_NS && self.home.relative_variance() > SCHEDULED_VARIANCE
     }
 }
 

@@ -1,5 +1,7 @@
 //! Odd input, fed straight to the controller. The simulator in `benches` tests how well it does.
 
+use std::time::Duration;
+
 use iss_stats::Window;
 
 use super::Auto;
@@ -66,6 +68,14 @@ impl Rig {
         }
         thresholds.sort_unstable();
         thresholds[jobs / 2]
+    }
+
+    fn begin_a_stay(&mut self, capacity: usize) {
+        let began = (0..20_000).any(|_| {
+            self.run(1, capacity, |_, _| Verdict::Success);
+            self.reasons.last() == Some(&Reason::TryingFarHigher)
+        });
+        assert!(began && self.threshold > 2 * capacity, "{}", self.threshold);
     }
 
     fn settles_at(&mut self, capacity: usize) -> usize {
@@ -163,4 +173,34 @@ fn short_jobs_with_no_queue_are_mostly_passed_over_and_a_queue_is_not() {
     assert_eq!(rig.reasons, []);
     rig.queue = true;
     assert_near(rig.settles_at(60), 60);
+}
+
+#[test]
+fn whatever_interrupts_a_stay_far_above_the_knee_ends_it() {
+    let interruptions: [fn(&mut Rig); 3] = [
+        |rig| _ = rig.run(5, 1, |_, _| Verdict::Success),
+        |rig| {
+            rig.now += 10 * MILLISECOND;
+            rig.run(3, 30, |_, _| Verdict::Overloaded);
+        },
+        |rig| {
+            rig.settings = Config::auto().maximum_threshold(400).resolve().unwrap();
+            rig.run(1, 30, |_, _| Verdict::Success);
+        },
+    ];
+    for interrupt in interruptions {
+        let mut rig = Rig::new();
+        rig.begin_a_stay(30);
+        interrupt(&mut rig);
+        assert_near(rig.threshold, 30);
+    }
+}
+
+#[test]
+fn no_stay_is_made_that_would_pass_the_maximum_execution_time() {
+    let mut rig = Rig::new();
+    let maximum = Duration::from_micros(1300);
+    rig.settings = Config::auto().maximum_execution_time(maximum).resolve().unwrap();
+    rig.run(20_000, 30, |_, _| Verdict::Success);
+    assert!(!rig.reasons.contains(&Reason::TryingFarHigher));
 }
