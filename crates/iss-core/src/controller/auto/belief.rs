@@ -15,27 +15,27 @@ const RUNG: f64 = 0.06;
 /// Caps a rung's share of the prior, or knees of 1 and 2 would take a sixth of it.
 const WIDEST_RUNG: f64 = 0.3;
 /// The chance that the knee moves in one block. It sets how often a settled threshold is tested.
-const KNEE_MOVES: f64 = 0.004;
+const KNEE_MOVES: f64 = 0.0056;
 /// A fall mostly shows as a jump in the level, so one that does not is this much less likely.
-const UNSEEN_FALL: f64 = 0.42;
+const UNSEEN_FALL: f64 = 0.33;
 /// Capacity that was there before is this much more likely to come back.
 const RETURNS: f64 = 4.0;
 /// The odds that the knee has moved, when the level has jumped.
-const MOVES_WITH_JUMP: f64 = 0.65;
+const MOVES_WITH_JUMP: f64 = 1.1;
 /// The chance that the typical job's level jumps in one block.
-const LEVEL_JUMPS: f64 = 0.0015;
+const LEVEL_JUMPS: f64 = 0.0027;
 /// The same for the slow jobs' excess, which changes with the mix of jobs.
-const MIX_JUMPS: f64 = 0.003;
+const MIX_JUMPS: f64 = 0.0029;
 /// The variance that a level gains in one block, even on a quiet machine.
 const WANDER: f64 = 0.00002;
 /// How closely any shape fits a real back end. However long a block is, it counts as no surer.
-const MISFIT: f64 = 0.06;
+const MISFIT: f64 = 0.064;
 /// The weight left to the knees that a stall speaks against.
 const AGAINST_STALL: f64 = 0.1;
 /// A collapse seldom takes the knee under this share of what it was.
 const DEEPEST_FALL: f64 = 0.12;
 /// The knee is taken to be at least as high as this quantile of it.
-const SAFE: f64 = 0.13;
+const SAFE: f64 = 0.079;
 
 /// A block's two costs: the typical job's, and what slow jobs add to that in the mean.
 pub(super) type Costs = [Option<Estimate>; 2];

@@ -5,20 +5,20 @@ use super::sums::{Job, Sums};
 use crate::Measurement;
 
 /// A block's jobs: a few, which even equal jobs need to outweigh a stray one,
-const FEWEST_JOBS: f64 = 11.0;
+const FEWEST_JOBS: f64 = 13.0;
 /// some for each slot, which take no longer than one would,
-const JOBS_PER_SLOT: f64 = 0.65;
+const JOBS_PER_SLOT: f64 = 0.88;
 /// and more as sizes vary, to hold the standard error level.
-const JOBS_PER_SPREAD: f64 = 40.0;
+const JOBS_PER_SPREAD: f64 = 80.0;
 /// Rare slow jobs stretch a block to this many jobs per slot at most: at a low threshold, jobs
 /// take long to gather.
-const MOST_ROUNDS: f64 = 15.0;
+const MOST_ROUNDS: f64 = 16.0;
 /// Multiplies that while the threshold stays as it is, since there is less to decide.
 const SETTLED: f64 = 1.6;
 /// Jobs per slot that are left out after a change, for they ran mostly under the last threshold.
-const WARM_ROUNDS: f64 = 0.77;
+const WARM_ROUNDS: f64 = 0.86;
 /// Mixed jobs take longer to settle, because the short ones end first.
-const WARM_PER_SPREAD: f64 = 1.0;
+const WARM_PER_SPREAD: f64 = 0.86;
 /// The share of the usual coverage that a block must reach, or slow jobs are still piling up.
 const COVERED: f64 = 0.82;
 /// A shorter block would measure the scheduler's time slices, not the back end.

@@ -6,36 +6,36 @@ use super::belief::Belief;
 use crate::{Decision, Reason};
 
 /// How far past the safe threshold to go. It is short, because a step over a cliff is dear.
-const STEP_UP: f64 = 0.4;
+const STEP_UP: f64 = 0.59;
 /// Mixed jobs make each block slow, so they take longer steps.
-const STEP_UP_PER_DEVIATION: f64 = 0.15;
+const STEP_UP_PER_DEVIATION: f64 = 0.29;
 /// Multiplies the threshold in the longest step up, so that a stall is judged against like jobs.
 /// The way back from a trial may be longer.
-const MOST_UP: f64 = 2.5;
+const MOST_UP: f64 = 2.4;
 /// The longest step down. The worst it can do is to halve throughput for a block.
-const STEP_DOWN: f64 = 0.65;
+const STEP_DOWN: f64 = 0.66;
 /// A trial upwards should move the cost by this many standard errors. It may meet a cliff.
-const TRIAL_UP: f64 = 0.8;
+const TRIAL_UP: f64 = 0.67;
 /// The same downwards, where the loss is known and gentle.
-const TRIAL_DOWN: f64 = 1.8;
+const TRIAL_DOWN: f64 = 1.4;
 /// A trial downwards also goes to this quantile of the knee: a short one would leave a plateau far
 /// past its knee looking like a smooth curve just at it.
-const FAR_DOWN: f64 = 0.14;
+const FAR_DOWN: f64 = 0.23;
 /// The length of a trial upwards on a curve that is surely smooth.
-const FAR_UP: f64 = 0.35;
+const FAR_UP: f64 = 0.29;
 /// The shortest trial: about a rung of the belief's ladder.
-const SHORTEST_TRIAL: f64 = 0.05;
+const SHORTEST_TRIAL: f64 = 0.062;
 /// The longest trial, however noisy the jobs.
-const LONGEST_TRIAL: f64 = 0.53;
+const LONGEST_TRIAL: f64 = 0.4;
 /// The chance of a knee past the trial upwards that makes it worth running.
-const DOUBT_UP: f64 = 0.16;
+const DOUBT_UP: f64 = 0.32;
 /// It takes less doubt when the trial is longer than this: from 1 to 2 may double throughput.
-const HIGH_STAKE: f64 = 0.17;
+const HIGH_STAKE: f64 = 0.26;
 /// The chance that makes a trial downwards worth running.
-const DOUBT_DOWN: f64 = 0.1;
+const DOUBT_DOWN: f64 = 0.061;
 
 /// It takes more doubt when the trial is longer than this: from 2 to 1 may halve throughput.
-const DEAR_FALL: f64 = 0.3;
+const DEAR_FALL: f64 = 0.45;
 
 /// The block that has just ended.
 #[derive(Clone, Copy, Debug)]

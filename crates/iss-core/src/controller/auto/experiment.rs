@@ -24,9 +24,9 @@ const SURE_OF_SLOWER: f64 = 1.8;
 /// The variance added to a cost whose jobs ran partly under another threshold.
 const UNSETTLED: f64 = 0.03;
 /// The leap after the opening runs this many jobs, long enough for rare slow ones to show.
-const LEAP_JOBS: f64 = 330.0;
+const LEAP_JOBS: f64 = 420.0;
 /// The first jobs to end hold no slow ones, so the pace may truly be this many times theirs.
-const UNSEEN_SLOW_JOBS: f64 = 3.5;
+const UNSEEN_SLOW_JOBS: f64 = 4.7;
 /// The share of jobs that see a queue when it is a standing one.
 const STANDING: f64 = 0.9;
 

@@ -7,33 +7,33 @@ use super::noise::Noise;
 use super::point::Point;
 
 /// The cost that may be added at first.
-const ALLOWED: f64 = 0.14;
+const ALLOWED: f64 = 0.16;
 /// What that grows by at each block, in case the instance is alone on a smooth curve,
-const THAW: f64 = 0.0027;
+const THAW: f64 = 0.0024;
 /// and the share of the excess that it grows by when the limit can go no lower,
-const CONCESSION: f64 = 0.13;
+const CONCESSION: f64 = 0.12;
 /// up to this much more.
-const MOST_SLACK: f64 = 0.54;
+const MOST_SLACK: f64 = 0.49;
 /// The limit starts this far under the earlier threshold, for the others may be late to give way.
-const FIRST_CUT: f64 = 0.26;
+const FIRST_CUT: f64 = 0.32;
 /// After that it goes no further under than this.
-const FLOOR: f64 = 0.1;
+const FLOOR: f64 = 0.08;
 /// The steps that the limit falls for each step of excess cost,
-const FALL: f64 = 1.3;
+const FALL: f64 = 1.6;
 /// up to this in one block,
-const DEEPEST_FALL: f64 = 0.32;
+const DEEPEST_FALL: f64 = 0.15;
 /// and that it rises for each step to spare.
-const RISE: f64 = 0.83;
+const RISE: f64 = 0.65;
 /// A limit further than this above the threshold would take too long to bind again.
 const HEADROOM: f64 = 1.0;
 /// The hold ends after this many blocks at the floor with more excess than slack could cover,
-const FRUITLESS_BLOCKS: f64 = 2.0;
+const FRUITLESS_BLOCKS: f64 = 1.9;
 /// or this many in which the belief asked for less than the limit.
-const NEEDLESS_BLOCKS: f64 = 17.0;
+const NEEDLESS_BLOCKS: f64 = 13.0;
 
 /// Each return to a race's origin makes a hold firmer by 1, up to this. More would trap a lone
 /// instance whose jobs have grown.
-const FIRMEST: f64 = 4.0;
+const FIRMEST: f64 = 4.9;
 
 #[derive(Debug)]
 pub(super) struct Hold {

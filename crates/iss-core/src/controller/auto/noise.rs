@@ -19,7 +19,7 @@ const MOST_VARIANCE: f64 = 20.0;
 /// A relative variance this far above twice any before shows a new kind of slow job.
 const NEW_KIND: f64 = 2.0;
 /// The share of the relative variance that is left in the slow jobs' excess.
-const EXCESS_SHARE: f64 = 0.7;
+const EXCESS_SHARE: f64 = 0.34;
 /// A chance of bypass under this lets blocks be as short as typical jobs allow.
 const NO_BYPASS: f64 = 0.11;
 

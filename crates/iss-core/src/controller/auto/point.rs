@@ -4,7 +4,7 @@ use super::noise::Noise;
 use super::sums::Sums;
 
 /// Standard errors by which a cost may have been lucky. The lowest of many usually is.
-const LUCK: f64 = 1.7;
+const LUCK: f64 = 2.5;
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Point {

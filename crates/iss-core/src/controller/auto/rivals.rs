@@ -16,19 +16,19 @@ use super::point::Point;
 /// How many blocks a climb is compared with.
 const REMEMBERED: usize = 40;
 /// The slope of cost against slots that a climb may have. One of four instances sees 0.25.
-const STEEPEST_CLIMB: f64 = 0.2;
+const STEEPEST_CLIMB: f64 = 0.12;
 /// A threshold that has risen by less than this, as a log, is not to blame for any delay.
-const CLIMBED: f64 = 0.18;
+const CLIMBED: f64 = 0.3;
 /// The most throughput that going back may cost, as a log. Undoing a race costs none.
-const DEAREST_RETURN: f64 = 0.35;
+const DEAREST_RETURN: f64 = 0.41;
 /// The weight of the latest block in the recent throughput.
-const RATE_WEIGHT: f64 = 0.25;
+const RATE_WEIGHT: f64 = 0.11;
 /// A cost this far over that of the origin shows that a race has resumed.
-const RESUMED: f64 = 0.15;
+const RESUMED: f64 = 0.21;
 /// How far under the latest climb's start a return may go, as a log. The jobs may just have grown.
 const FURTHEST_BACK: f64 = 1.5;
 /// After this many blocks with no hold, the origin is forgotten.
-const PEACE: f64 = 150.0;
+const PEACE: f64 = 130.0;
 
 #[derive(Debug, Default)]
 pub(super) struct Rivals {

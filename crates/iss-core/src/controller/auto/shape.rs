@@ -7,9 +7,9 @@
 /// The slope at the knee of a smooth curve. Past it, a rise buys more delay than throughput.
 const SLOPE_AT_KNEE: f64 = 0.79;
 /// What a threshold under a smooth knee loses, against 1 under a sharp one.
-const SMOOTH_UNDER: f64 = 0.5;
+const SMOOTH_UNDER: f64 = 0.34;
 /// The same above it.
-const SMOOTH_OVER: f64 = 0.6;
+const SMOOTH_OVER: f64 = 0.52;
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Shape {

@@ -13,7 +13,7 @@ const LONGEST_GAP: f64 = 6.0;
 /// The log odds that raise the alarm: about one false alarm in a million jobs.
 const ALARM: f64 = 14.0;
 /// Mixed jobs end in bursts, so their gaps are allowed to be longer by this per unit of variance.
-const BURSTINESS: f64 = 0.3;
+const BURSTINESS: f64 = 0.27;
 
 #[derive(Debug, Default)]
 pub(super) struct Stall {
