@@ -221,15 +221,14 @@ impl Experiment {
             return Some(chosen);
         }
         let limit = self.rivals.limit(Point::of(jobs), self.belief.best(), &self.noise);
-        // A gentle tail looks like a rival too, so a stay may interrupt a hold.
+        let limit = limit.filter(|&limit| limit < chosen.threshold);
         let room = highest.min(guards::slots_within_time(ended, jobs));
-        if let Some(threshold) = self.survey.look_above(jobs, &self.belief, &self.noise, room) {
-            return Some(Decision { threshold, reason: Reason::TryingFarHigher });
-        }
-        let held = limit.filter(|&limit| limit < chosen.threshold);
-        Some(
-            held.map_or(chosen, |threshold| Decision { threshold, reason: Reason::ClimbDidNotPay }),
-        )
+        let far = self.survey.look_above(jobs, limit.is_some(), &self.belief, &self.noise, room);
+        Some(match (far, limit) {
+            (Some(threshold), _) => Decision { threshold, reason: Reason::TryingFarHigher },
+            (None, Some(threshold)) => Decision { threshold, reason: Reason::ClimbDidNotPay },
+            (None, None) => chosen,
+        })
     }
 
     /// Starts the next block, at the same threshold if there is no `decision`.

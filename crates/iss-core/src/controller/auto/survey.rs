@@ -24,7 +24,7 @@ const ABOVE: f64 = 2.5;
 const FEWEST_MORE: f64 = 5.0;
 /// The gain in throughput, as a log, that is worth the delay. It is more than a slight error
 /// in the knee would give.
-const WORTH: f64 = 0.13;
+const WORTH: f64 = 0.11;
 /// A *stretch* is enough jobs to measure throughput this well,
 const STRETCH_ERROR: f64 = 0.1;
 /// and these more,
@@ -47,10 +47,10 @@ const SCHEDULED_NS: f64 = 1e6;
 const SCHEDULED_VARIANCE: f64 = 0.5;
 /// so they stay for at least this many stretches,
 const SHORTEST_STAY: f64 = 2.5;
-/// and are given this many standard errors of doubt,
-const SCHEDULED_DOUBT: f64 = 2.5;
+/// and go on until they fall short by this many standard errors,
+const SCHEDULED_DOUBT: f64 = 3.5;
 /// where other jobs get this many.
-const DOUBT: f64 = 0.5;
+const DOUBT: f64 = 0.7;
 /// Under this slope of cost the knee has moved or the slots are a rival's: no tail gains as much.
 const GENTLEST: f64 = 0.55;
 /// A belief in this slope past the knee is a belief in a cliff.
@@ -72,7 +72,7 @@ pub(super) struct Survey {
     home: Sums,
     /// The share of the wait for the next stay that has passed.
     waited: f64,
-    /// The stays since one paid to its end.
+    /// The stays since one paid.
     stays: i32,
     stay: Option<Stay>,
 }
@@ -100,21 +100,23 @@ impl Survey {
     }
 
     /// Hears a block run under a standing queue, and returns the threshold for a stay above when
-    /// one is due.
+    /// one is due. A gentle tail looks like a rival too, so a `held` threshold counts as a knee.
     pub(super) fn look_above(
         &mut self,
         jobs: &Sums,
+        held: bool,
         belief: &Belief,
         noise: &Noise,
         highest: f64,
     ) -> Option<usize> {
         let is_settled = belief.quantile(0.8) - belief.quantile(0.2) < SETTLED;
-        if !is_settled || !AT_KNEE.contains(&(jobs.mean_running().ln() - belief.best())) {
+        let is_at_knee = AT_KNEE.contains(&(jobs.mean_running().ln() - belief.best()));
+        if !(held || is_settled && is_at_knee) {
             return None;
         }
         let chance = 2.0 * (noise.relative / jobs.successes).sqrt();
         if (jobs.throughput().value - self.home.throughput().value).abs() > CHANGED + chance {
-            (self.home, self.waited) = (Sums::default(), self.waited.min(0.5));
+            self.home = Sums::default();
         }
         let stretch = stretch(jobs, noise);
         self.home = remember(&self.home, jobs, stretch);
@@ -151,11 +153,11 @@ impl Survey {
         let doubt = if is_scheduled { SCHEDULED_DOUBT } else { DOUBT };
         let may_pay = gain.at_most(doubt) > WORTH && delay.at_most(2.0) > GENTLEST * span;
         let is_early = is_scheduled && stay.jobs < SHORTEST_STAY * stretch;
-        let is_over = stay.jobs > LONGEST_STAY * stretch;
-        if is_over && may_pay {
-            self.stays = 0;
+        if gain.value > WORTH && stay.jobs > MEMORY * stretch {
+            // It has paid, so the next one need only wait for the record.
+            (self.stays, self.waited) = (0, 1.0);
         }
-        is_early || (may_pay && !is_over)
+        is_early || (may_pay && stay.jobs < LONGEST_STAY * stretch)
     }
 
     /// Hears of a stall in a stay, and returns whether it may be one pause of the scheduler.
