@@ -60,3 +60,21 @@ fn jobs_that_grow_for_good_do_not_pass_for_rivals() {
     let tally = &run(&world, &Policy::auto())[3];
     assert!(tally.throughput() > 0.9 * tally.ideal.peak, "{:?}", tally.thresholds);
 }
+
+#[test]
+fn a_gentle_tail_is_climbed() {
+    let mut world = world(Curve::Tail { gain: 0.2 }, 10);
+    world.phases = vec![Phase { job_time: 0.002, length: 0.5, ..world.phases[0] }; 2];
+    let tally = &run(&world, &Policy::auto())[1];
+    // The foot of the tail gives 76%.
+    assert!(tally.throughput() > 0.85 * tally.ideal.peak, "{:?}", tally.thresholds);
+}
+
+#[test]
+fn an_instance_takes_back_the_capacity_when_its_rivals_leave() {
+    let mut world = world(Curve::Plateau, 40);
+    let alone = Phase { length: 0.4, ..world.phases[0] };
+    world.phases = vec![Phase { instances: 4, ..alone }, alone, alone];
+    let tally = &run(&world, &Policy::auto())[2];
+    assert!(tally.throughput() > 0.9 * tally.ideal.peak, "{:?}", tally.thresholds);
+}

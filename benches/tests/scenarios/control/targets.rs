@@ -9,11 +9,16 @@ fn seeds(count: u64) -> Range<u64> {
 }
 
 #[test]
-fn every_family_of_one_instance_scores_well() {
+fn every_family_scores_well() {
     let mut scores = Vec::new();
-    for family in FAMILIES.iter().filter(|family| family.name != "four instances") {
+    for family in FAMILIES {
         let score = Score::of(family, seeds(1).start, &Policy::auto()).score;
-        assert!(score > 0.5, "{}: {score}", family.name);
+        // One run, so the bar is that of a single run, raised where auto clears it with room.
+        assert!(
+            score > if family.name == "four instances" { 0.25 } else { 0.5 },
+            "{}: {score}",
+            family.name
+        );
         scores.push(score);
     }
     let mean = geometric_mean(scores);
@@ -38,7 +43,7 @@ fn four_instances_keep_the_throughput_and_do_not_run_away() {
     let runs: Vec<_> = seeds(3).map(|seed| targets::shared(&Policy::auto(), seed, 2)).collect();
     assert!(geometric_mean(runs.iter().map(|run| run.throughput)) >= 0.8, "{runs:?}");
     // They do settle above the knee. In a race they would reach 2,048, up to 500 times it.
-    assert!(runs.iter().all(|run| run.thresholds < 6.0), "{runs:?}");
+    assert!(runs.iter().all(|run| run.thresholds < 4.0), "{runs:?}");
 }
 
 #[test]

@@ -3,6 +3,7 @@
 //! Steps are logs of ratios.
 
 use super::belief::Belief;
+use super::sums::SPARE_SLOTS;
 use crate::{Decision, Reason};
 
 /// How far past the safe threshold to go. It is short, because a step over a cliff is dear.
@@ -37,6 +38,11 @@ const DOUBT_DOWN: f64 = 0.061;
 /// It takes more doubt when the trial is longer than this: from 2 to 1 may halve throughput.
 const DEAR_FALL: f64 = 0.45;
 
+/// Very short jobs on a few slots go to this quantile of the knee,
+const GENEROUS: f64 = 0.7;
+/// and need this many times the doubt for a trial downwards.
+const RELUCTANT: f64 = 4.0;
+
 /// The block that has just ended.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Situation {
@@ -51,13 +57,18 @@ pub(super) struct Situation {
     pub(super) error: f64,
     /// The deviation of its jobs.
     pub(super) deviation: f64,
+    /// Whether they are so short that a spare slot adds next to no delay.
+    pub(super) is_short: bool,
 }
 
 pub(super) fn next(belief: &Belief, now: Situation) -> Decision {
     let highest = now.highest.min((now.threshold * MOST_UP).round().max(now.previous));
     let reach = (belief.safe() + STEP_UP + STEP_UP_PER_DEVIATION * now.deviation).exp();
     let floor = now.threshold.min(now.wanted) / STEP_DOWN.exp();
-    let best = belief.best().exp().min(reach).max(floor).round().min(highest).max(now.lowest);
+    let wants_spare = now.is_short && now.threshold <= SPARE_SLOTS;
+    let knee =
+        if wants_spare { belief.quantile(GENEROUS).max(belief.best()) } else { belief.best() };
+    let best = knee.exp().min(reach).max(floor).round().min(highest).max(now.lowest);
     let ratio = |step: f64| step.clamp(SHORTEST_TRIAL, LONGEST_TRIAL).exp();
 
     let up = (best * ratio(TRIAL_UP * now.error / belief.slope())).round().max(best + 1.0);
@@ -72,7 +83,7 @@ pub(super) fn next(belief: &Belief, now: Situation) -> Decision {
     let used = best.min(now.wanted);
     let step = (TRIAL_DOWN * now.error).max(used.ln() - belief.quantile(FAR_DOWN * price));
     let down = (used / ratio(step)).round().min(used - 1.0).max(now.lowest);
-    let stake = ((used / down).ln() / DEAR_FALL).max(1.0);
+    let stake = ((used / down).ln() / DEAR_FALL).max(if wants_spare { RELUCTANT } else { 1.0 });
     let may_fall = down < used && now.threshold >= used;
     let doubt_down =
         f64::from(may_fall) * belief.chance_up_to(down.ln()) / (DOUBT_DOWN * price * stake);
@@ -84,7 +95,7 @@ pub(super) fn next(belief: &Belief, now: Situation) -> Decision {
         let far = (best * (FAR_UP * belief.chance_of_smooth().powi(2)).exp()).round();
         (up.max(far).min(highest), Reason::TryingHigher)
     } else {
-        (best, Reason::NearKnee { knee: belief.best().exp().round() as usize })
+        (best, Reason::NearKnee { knee: knee.exp().round() as usize })
     };
     Decision { threshold: threshold as usize, reason }
 }

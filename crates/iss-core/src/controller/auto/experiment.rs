@@ -4,12 +4,13 @@ use super::belief::Belief;
 use super::block::{Block, Demand};
 use super::choice::{self, Situation};
 use super::guards::{self, Guards};
+
 use super::noise::Noise;
 use super::opening::Opening;
 use super::point::Point;
 use super::rivals::Rivals;
 use super::stall::Stall;
-use super::sums::{Job, Sums};
+use super::sums::{Job, SCHEDULED_NS, Sums};
 use super::survey::Survey;
 use crate::{Decision, Measurement, Reason};
 
@@ -215,7 +216,9 @@ impl Experiment {
         }
         let (previous, lowest) = (self.previous as f64, ended.settings.minimum_threshold() as f64);
         let (error, deviation) = (self.noise.error(jobs), self.noise.spread().sqrt());
-        let now = Situation { threshold, previous, wanted, lowest, highest, error, deviation };
+        let is_short = jobs.mean_log() < SCHEDULED_NS.ln();
+        let now =
+            Situation { threshold, previous, wanted, lowest, highest, error, deviation, is_short };
         let chosen = choice::next(&self.belief, now);
         if jobs.queued_share() < STANDING {
             return Some(chosen);

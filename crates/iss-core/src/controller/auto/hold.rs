@@ -5,6 +5,7 @@
 
 use super::noise::Noise;
 use super::point::Point;
+use super::sums::{SCHEDULED_NS, SPARE_SLOTS};
 
 /// The cost that may be added at first.
 const ALLOWED: f64 = 0.16;
@@ -55,7 +56,8 @@ impl Hold {
     }
 
     pub(super) fn threshold(&self) -> usize {
-        self.limit.exp().round() as usize
+        let fewest = if self.held.cost < SCHEDULED_NS.ln() { SPARE_SLOTS } else { 1.0 };
+        self.limit.exp().max(fewest).round() as usize
     }
 
     /// Moves the limit after a block, while the belief thinks these slots `best`.

@@ -4,6 +4,10 @@ use super::estimate::Estimate;
 
 /// About what it takes to wake a queued caller.
 pub(super) const SHORT_JOB_NS: u64 = 20_000;
+/// The scheduler has as much say as the back end in the time of a job under this long.
+pub(super) const SCHEDULED_NS: f64 = 1e6;
+/// With fewer slots than this for such jobs, a core tends to idle at each hand-over.
+pub(super) const SPARE_SLOTS: f64 = 4.0;
 /// Fewer running than this, with no queue, seldom thrash.
 const CROWD: usize = 8;
 /// The error of a count of ends, in jobs per slot: equal jobs end in bunches.

@@ -9,7 +9,7 @@ use std::mem::{replace, take};
 
 use super::belief::Belief;
 use super::noise::Noise;
-use super::sums::Sums;
+use super::sums::{SCHEDULED_NS, Sums};
 
 /// The look below comes after this many blocks,
 const BLOCKS_BEFORE_LOOK: f64 = 8.0;
@@ -41,9 +41,7 @@ const WAIT_PER_NS: f64 = 1e5;
 const SHORTEST_WAIT: f64 = 4.0;
 /// and at most this, however many stays have failed. Each failure doubles it.
 const LONGEST_WAIT: f64 = 1000.0;
-/// Jobs under this long,
-const SCHEDULED_NS: f64 = 1e6;
-/// with a relative variance over this, are ruled by the scheduler. Its pauses hide a gain,
+/// Very short jobs with a relative variance over this meet pauses that hide a gain,
 const SCHEDULED_VARIANCE: f64 = 0.5;
 /// so they stay for at least this many stretches,
 const SHORTEST_STAY: f64 = 2.5;
