@@ -21,7 +21,7 @@ pub(crate) struct Flags {
     #[arg(long, default_value_t = 100, value_parser = flags::count(1..=100_000))]
     seeds: usize,
     /// The first of them. Auto's constants were tuned on seeds under 1,000,000
-    #[arg(long, default_value_t = 2_000_000)]
+    #[arg(long, default_value_t = 4_000_000)]
     first_seed: u32,
     /// How many of them each peer runs, on its defaults and tuned; 0 leaves the peers out
     #[arg(long, default_value_t = 10, value_parser = flags::count(0..=100_000))]

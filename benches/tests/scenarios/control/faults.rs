@@ -78,3 +78,14 @@ fn an_instance_takes_back_the_capacity_when_its_rivals_leave() {
     let tally = &run(&world, &Policy::auto())[2];
     assert!(tally.throughput() > 0.9 * tally.ideal.peak, "{:?}", tally.thresholds);
 }
+
+#[test]
+fn a_collapse_that_passes_for_long_holders_is_still_left() {
+    let mut world = world(Curve::Cliff { steepness: 3.0 }, 2);
+    (world.sizes.sigma, world.phases[0].job_time, world.phases[0].length) = (None, 1.0, 0.1);
+    for seed in 0..40 {
+        world.random = iss_benches::control::targets::draw("plateau", seed).random;
+        let tally = &run(&world, &Policy::auto())[0];
+        assert!(tally.throughput() > 0.3 * tally.ideal.peak, "{seed}: {:?}", tally.thresholds);
+    }
+}

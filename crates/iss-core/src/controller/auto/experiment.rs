@@ -28,6 +28,8 @@ const UNSETTLED: f64 = 0.03;
 const LEAP_JOBS: f64 = 420.0;
 /// The first jobs to end hold no slow ones, so the pace may truly be this many times theirs.
 const UNSEEN_SLOW_JOBS: f64 = 4.7;
+/// A relative variance over this means that a few jobs take most of the time.
+const RARE_SLOW_JOBS: f64 = 2.0;
 /// The share of jobs that see a queue when it is a standing one.
 const STANDING: f64 = 0.9;
 
@@ -66,17 +68,13 @@ impl Experiment {
         ended: &Measurement<'_>,
         decision: Decision,
     ) -> Option<Decision> {
-        self.follow_maximum(ended);
-        self.record = None;
-        let decision = self.end_stay(decision);
-        self.run(ended, Some(decision))
-    }
-
-    fn follow_maximum(&mut self, ended: &Measurement<'_>) {
         if self.maximum != ended.settings.maximum_threshold() {
             self.maximum = ended.settings.maximum_threshold();
             self.belief = Belief::new(self.maximum);
         }
+        self.record = None;
+        let decision = self.end_stay(decision);
+        self.run(ended, Some(decision))
     }
 
     /// Goes on from the opening, at the `threshold` that it found.
@@ -86,7 +84,6 @@ impl Experiment {
         opening: &Opening,
         threshold: usize,
     ) -> Option<Decision> {
-        self.follow_maximum(ended);
         for (running, cost) in opening.costs(ended.threshold) {
             self.belief.hear((running as f64).ln(), [Some(cost), None], 0.0);
         }
@@ -140,7 +137,10 @@ impl Experiment {
     }
 
     fn check_stall(&mut self, job: &Job) -> Option<Decision> {
-        if !self.is_stalled(job) {
+        // After a cut the slow jobs are the ones left, and may fill every slot for a while.
+        let spread = self.noise.relative.max(self.record?.relative_variance());
+        let slow_ones_left = self.block.threshold < self.previous && spread > RARE_SLOW_JOBS;
+        if slow_ones_left || !self.is_stalled(job) {
             return None;
         }
         self.record = None;

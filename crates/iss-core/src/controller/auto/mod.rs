@@ -81,8 +81,9 @@ impl Auto {
             let threshold = self.opening.as_ref().map_or(ended.threshold, Opening::threshold);
             return experiment.resume(ended, Decision { threshold, reason: Reason::CheckingStart });
         };
-        // A slot kept beside long holders must not end the opening: a collapse looks just like them.
-        if self.opening.is_none() && experiment.was_overruled(ended) {
+        if experiment.was_overruled(ended) {
+            // Its probes would not run alone, and so would find any crowd harmless.
+            self.opening = None;
             let decision = Decision { threshold: ended.threshold, reason: Reason::Reconfigured };
             return experiment.resume(ended, decision);
         }
