@@ -4,7 +4,6 @@ use super::belief::Belief;
 use super::block::{Block, Demand};
 use super::choice::{self, Situation};
 use super::guards::{self, Guards};
-
 use super::noise::Noise;
 use super::opening::Opening;
 use super::point::Point;
@@ -138,7 +137,7 @@ impl Experiment {
 
     fn check_stall(&mut self, job: &Job) -> Option<Decision> {
         // After a cut the slow jobs are the ones left, and may fill every slot for a while.
-        let spread = self.noise.relative.max(self.record?.relative_variance());
+        let spread = self.noise.relative_with(self.record.as_ref()?);
         let slow_ones_left = self.block.threshold < self.previous && spread > RARE_SLOW_JOBS;
         if slow_ones_left || !self.is_stalled(job) {
             return None;

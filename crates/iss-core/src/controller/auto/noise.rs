@@ -75,6 +75,11 @@ impl Noise {
         jobs.relative_variance().min(MOST_VARIANCE) > 2.0 * self.most_relative + NEW_KIND
     }
 
+    /// The relative variance, or that of a `record` which shows more than has been learnt yet.
+    pub(super) fn relative_with(&self, record: &Sums) -> f64 {
+        self.relative.max(record.relative_variance())
+    }
+
     /// The variance of a block's cost beyond what its jobs' sizes explain.
     pub(super) fn drift(&self) -> f64 {
         self.drift.max(0.0)

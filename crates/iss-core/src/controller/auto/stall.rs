@@ -33,7 +33,7 @@ impl Stall {
         if !job.is_crowded() || !(threshold / 2 + 1..=threshold).contains(&job.running) {
             return false;
         }
-        let bursts = 1.0 + BURSTINESS * noise.relative.max(record.relative_variance());
+        let bursts = 1.0 + BURSTINESS * noise.relative_with(record);
         let gap = (job.area / (record.pace() * bursts)).min(LONGEST_GAP);
         self.evidence = (self.evidence + gap * (1.0 - 1.0 / SLOWDOWN) - SLOWDOWN.ln()).max(0.0);
         let alarm = self.evidence > ALARM;
