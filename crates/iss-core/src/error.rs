@@ -44,6 +44,18 @@ pub enum Refusal {
     /// The system refused a thread, and nothing is alive that could try again.
     #[error("the system refused a new thread")]
     NoThread,
+    /// The wait would be longer than `maximum_wait`, or than callers have been found to stay.
+    #[error("the wait would be longer than the limit")]
+    WaitTooLong,
+}
+
+impl Refusal {
+    pub(crate) fn is_for_load(self) -> bool {
+        match self {
+            Self::QueueFull | Self::Expired | Self::WaitTooLong => true,
+            Self::ShutDown | Self::NoThread => false,
+        }
+    }
 }
 
 /// A job that was not accepted, handed back with the reason.
@@ -64,8 +76,8 @@ impl<F> Rejected<F> {
         self.reason
     }
 
-    /// When to try again: the estimated time for the queue, as it stood, to clear. `None` if there
-    /// is no estimate, or if load was not the reason.
+    /// When to try again: what [`Iss::retry_after`](crate::Iss::retry_after) gave as the job was
+    /// refused.
     pub fn retry_after(&self) -> Option<Duration> {
         self.retry_after
     }

@@ -61,7 +61,9 @@ pub use permit::{Acquire, Permit};
 pub use queue::Priority;
 pub use request::{Execution, Request, RequestState};
 pub use settings::{Config, ConfigError, Policy, Settings};
-pub use status::{JobInfo, Latency, ShutdownReport, Status, ThresholdChange, Totals};
+pub use status::{
+    JobInfo, Latency, ShutdownReport, Status, ThresholdChange, Totals, WaitLimit, WaitLimitSource,
+};
 pub use tracker::{Tracked, Tracker};
 pub use verdict::{Judge, Verdict};
 // They appear only as type parameters of `JobBuilder`.

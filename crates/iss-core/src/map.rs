@@ -105,7 +105,7 @@ where
         // Others have filled the queue, and no job of ours will make room.
         let sent = self.options.clone().wait_for_room(Duration::MAX).execute(self.refused.take()?);
         let error = |refused: Rejected<_>| match refused.reason() {
-            Refusal::Expired => JobError::Expired,
+            Refusal::Expired | Refusal::WaitTooLong => JobError::Expired,
             _ => JobError::Cancelled,
         };
         Some(sent.map_err(error).and_then(Execution::wait))

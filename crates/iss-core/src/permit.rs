@@ -7,7 +7,9 @@ use std::task::{Context, Poll, ready};
 use crate::gate::Slot;
 use crate::instance::Lease;
 use crate::job::Terms;
-use crate::{JobError, Outcome, Refusal, Request, Verdict};
+use crate::queue::WaitLimits;
+use crate::verdict::Ending;
+use crate::{Outcome, Refusal, Request, Verdict};
 
 /// One slot of an instance, timed from when it was granted until it is finished or dropped.
 ///
@@ -30,23 +32,32 @@ pub struct Permit {
     gate: Lease,
     /// `None` once freed.
     slot: Option<Slot>,
+    if_dropped: Ending,
 }
 
 impl Permit {
     #[inline]
     pub(crate) fn new(gate: Lease, slot: Slot) -> Self {
-        Self { gate, slot: Some(slot) }
+        Self { gate, slot: Some(slot), if_dropped: Ending::Dropped }
+    }
+
+    /// One that is on its way to a waiting caller, who may never see it.
+    pub(crate) fn unclaimed(gate: Lease, slot: Slot) -> Self {
+        Self { gate, slot: Some(slot), if_dropped: Ending::Judged(Verdict::Ignored) }
     }
 
     /// Frees the slot, and says how the work went.
     #[inline]
     pub fn finish(mut self, verdict: Verdict) {
         if let Some(slot) = self.slot.take() {
-            self.gate.release(slot, verdict);
+            self.gate.release(slot, Ending::Judged(verdict));
         }
     }
 
     /// Runs a future under the permit, and finishes it with the verdict on the output.
+    ///
+    /// Dropping the returned future before it is ready, as a time-out or a closed connection does,
+    /// counts the job as *abandoned*. From such jobs the instance learns how long its callers wait.
     ///
     /// ```
     /// # use iss_core::{Iss, Verdict};
@@ -60,14 +71,17 @@ impl Permit {
     ///     Ok(page.await?)
     /// }
     /// ```
-    pub async fn run<T>(
-        self,
+    pub fn run<T>(
+        mut self,
         work: impl Future<Output = T>,
         judge: impl FnOnce(&T) -> Verdict,
-    ) -> T {
-        let output = work.await;
-        self.finish(judge(&output));
-        output
+    ) -> impl Future<Output = T> {
+        self.if_dropped = Ending::Abandoned;
+        async move {
+            let output = work.await;
+            self.finish(judge(&output));
+            output
+        }
     }
 
     pub(crate) fn into_slot(mut self) -> Slot {
@@ -79,8 +93,8 @@ impl Drop for Permit {
     #[inline]
     fn drop(&mut self) {
         if let Some(slot) = self.slot.take() {
-            let verdict = if std::thread::panicking() { Verdict::Failed } else { Verdict::Ignored };
-            self.gate.release(slot, verdict);
+            let panicked = std::thread::panicking().then_some(Ending::Judged(Verdict::Failed));
+            self.gate.release(slot, panicked.unwrap_or(self.if_dropped));
         }
     }
 }
@@ -99,7 +113,7 @@ pub struct Acquire(Stage);
 
 enum Stage {
     Unpolled(Lease, Terms<'static>),
-    Waiting(Request<Permit>),
+    Waiting(Request<Result<Permit, Refusal>>),
     Done,
 }
 
@@ -125,7 +139,7 @@ impl Future for Acquire {
         let mut request = match std::mem::replace(&mut self.0, Stage::Done) {
             Stage::Unpolled(gate, terms) => match terms.try_enter(&gate) {
                 Some(slot) => return Poll::Ready(Ok(Permit::new(gate, slot))),
-                None => terms.ask_for_slot(&gate)?,
+                None => terms.ask_for_slot(&gate, WaitLimits::SetAndLearnt)?,
             },
             Stage::Waiting(request) => request,
             Stage::Done => panic!("`Acquire` was polled after it was ready"),
@@ -153,10 +167,9 @@ impl fmt::Debug for Acquire {
     }
 }
 
-/// A waiting caller is cancelled only by a shutdown.
-pub(crate) fn granted(outcome: Outcome<Permit>) -> Result<Permit, Refusal> {
-    outcome.map_err(|error| match error {
-        JobError::Expired => Refusal::Expired,
-        _ => Refusal::ShutDown,
-    })
+/// Claims a waiting caller's permit.
+pub(crate) fn granted(outcome: Outcome<Result<Permit, Refusal>>) -> Result<Permit, Refusal> {
+    let mut permit = outcome.expect("a caller's entry always ends with an answer")?;
+    permit.if_dropped = Ending::Dropped;
+    Ok(permit)
 }

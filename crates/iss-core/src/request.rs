@@ -9,7 +9,7 @@ use std::time::Duration;
 use serde::Serialize;
 
 use crate::gate::{Admission, Gate, Help};
-use crate::queue::{Caller, Entry, Options, Submitted};
+use crate::queue::{Caller, Entry, Options, Submitted, WaitLimits};
 use crate::result_slot::{self, Receive, ResultSlot};
 use crate::sync::Timeout;
 use crate::{JobError, Judge, Outcome, Permit, Refusal, Rejected};
@@ -115,10 +115,11 @@ pub(crate) fn ask_for_slot(
     gate: &Arc<Gate>,
     options: Option<Options>,
     admission: Admission,
+    limits: WaitLimits,
     sent: u64,
-) -> Result<Request<Permit>, Refusal> {
+) -> Result<Request<Result<Permit, Refusal>>, Refusal> {
     let slot = ResultSlot::new(());
-    let entry = Entry::caller(Caller { slot: Arc::clone(&slot), sent }, options);
+    let entry = Entry::caller(Caller { slot: Arc::clone(&slot), sent }, options, limits);
     match gate.admit(entry, admission, sent) {
         Ok(accepted) => Ok(Request { slot, gate: Arc::clone(gate), bits: accepted.id }),
         Err(refused) => Err(gate.refuse(refused.1)),

@@ -23,13 +23,15 @@ use crate::{JobError, Outcome, RequestState, panics, spin};
 pub(crate) enum Withdrawal {
     Cancelled,
     Expired,
+    /// Its caller was about to hang up.
+    Doomed,
 }
 
 impl From<Withdrawal> for RequestState {
     fn from(why: Withdrawal) -> Self {
         match why {
             Withdrawal::Cancelled => Self::Cancelled,
-            Withdrawal::Expired => Self::Expired,
+            Withdrawal::Expired | Withdrawal::Doomed => Self::Expired,
         }
     }
 }
@@ -134,7 +136,7 @@ fn take_outcome<F, T>(inner: &mut MutexGuard<'_, Inner<F, T>>) -> Option<Outcome
     Some(match inner.stage {
         Stage::Waiting(_) | Stage::Running | Stage::Withdrawing(_) => return None,
         Stage::Withdrawn(Withdrawal::Cancelled) => Err(JobError::Cancelled),
-        Stage::Withdrawn(Withdrawal::Expired) => Err(JobError::Expired),
+        Stage::Withdrawn(Withdrawal::Expired | Withdrawal::Doomed) => Err(JobError::Expired),
         _ => match mem::replace(&mut inner.stage, Stage::Taken) {
             Stage::Value(value) => Ok(value),
             Stage::Panicked(message) => Err(JobError::Panicked(*message)),

@@ -1,11 +1,13 @@
 //! What an instance reports of itself. Durations serialize as seconds.
 
+use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
 use iss_stats::Window;
 use serde::{Serialize, Serializer};
 
+use crate::verdict::Ending;
 use crate::{Policy, Reason, RequestState, Verdict};
 
 /// An instance at one moment, from [`Iss::status`](crate::Iss::status).
@@ -30,6 +32,8 @@ pub struct Status {
     pub queued: usize,
     /// The slots taken by jobs on workers.
     pub workers: usize,
+    /// The limit on waiting that is in force: the shorter of the set one and the learnt one.
+    pub wait_limit: Option<WaitLimit>,
     /// How jobs have ended since the instance was built.
     pub totals: Totals,
     /// Of the jobs that have run, the share that started at once on the caller's thread.
@@ -47,7 +51,39 @@ pub struct Status {
     pub oldest_running: Option<Duration>,
 }
 
-/// Counts of jobs by how they ended. The first four are the jobs that ran, by verdict.
+/// The longest estimated wait that a job is accepted with. It prints as `250.0ms (learnt)`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct WaitLimit {
+    /// The limit.
+    #[serde(serialize_with = "seconds")]
+    pub longest: Duration,
+    /// Where it came from.
+    pub source: WaitLimitSource,
+}
+
+/// Where a [`WaitLimit`] came from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum WaitLimitSource {
+    /// The setting `maximum_wait`.
+    MaximumWait,
+    /// Callers who hung up. It applies only to `acquire`.
+    Learnt,
+}
+
+impl fmt::Display for WaitLimit {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let source = match self.source {
+            WaitLimitSource::MaximumWait => "maximum_wait",
+            WaitLimitSource::Learnt => "learnt",
+        };
+        write!(f, "{:.1?} ({source})", self.longest)
+    }
+}
+
+/// Counts of jobs by how they ended. The first five are the jobs that had a slot.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct Totals {
@@ -59,27 +95,30 @@ pub struct Totals {
     pub overloaded: u64,
     /// Given no verdict, as a dropped permit is.
     pub ignored: u64,
+    /// Dropped unfinished under [`Permit::run`](crate::Permit::run): its caller hung up.
+    pub abandoned: u64,
     /// Cancelled while waiting.
     pub cancelled: u64,
     /// Expired while waiting.
     pub expired: u64,
-    /// Never accepted.
+    /// Never accepted, or refused at its turn because its caller was about to hang up.
     pub refused: u64,
 }
 
 impl Totals {
     #[inline]
-    pub(crate) fn count(&mut self, verdict: Verdict) {
-        match verdict {
-            Verdict::Success => self.succeeded += 1,
-            Verdict::Failed => self.failed += 1,
-            Verdict::Overloaded => self.overloaded += 1,
-            Verdict::Ignored => self.ignored += 1,
+    pub(crate) fn count(&mut self, ending: Ending) {
+        match ending {
+            Ending::Judged(Verdict::Success) => self.succeeded += 1,
+            Ending::Judged(Verdict::Failed) => self.failed += 1,
+            Ending::Judged(Verdict::Overloaded) => self.overloaded += 1,
+            Ending::Judged(Verdict::Ignored) | Ending::Dropped => self.ignored += 1,
+            Ending::Abandoned => self.abandoned += 1,
         }
     }
 
     pub(crate) fn ran(&self) -> u64 {
-        self.succeeded + self.failed + self.overloaded + self.ignored
+        self.succeeded + self.failed + self.overloaded + self.ignored + self.abandoned
     }
 }
 

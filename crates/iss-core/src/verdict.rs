@@ -15,6 +15,16 @@ pub enum Verdict {
     Ignored,
 }
 
+/// How a slot came to be freed.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Ending {
+    Judged(Verdict),
+    /// A bare permit was dropped.
+    Dropped,
+    /// Its caller hung up: a future under a permit was dropped unfinished.
+    Abandoned,
+}
+
 /// Turns what a job returned into a [`Verdict`]. Every `FnOnce(&T) -> Verdict` is one.
 pub trait Judge<T> {
     /// The verdict on a job that returned `value`.

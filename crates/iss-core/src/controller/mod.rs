@@ -33,7 +33,8 @@ pub trait Controller: Send + 'static {
     /// Hears of one ended job, and returns a decision or `None` to leave the threshold as it is.
     ///
     /// Jobs judged [`Verdict::Ignored`] and jobs that end while the threshold is pinned are left
-    /// out. The instance keeps a decision within its minimum and maximum threshold.
+    /// out. So is an abandoned job, unless it means overload: then it is [`Verdict::Overloaded`].
+    /// The instance keeps a decision within its minimum and maximum threshold.
     fn observe(&mut self, job: &Measurement<'_>) -> Option<Decision>;
 }
 
@@ -61,7 +62,8 @@ pub struct Measurement<'a> {
     pub ended_ns: u64,
     /// How many jobs held a slot as it ended, itself included.
     pub running: usize,
-    /// Whether any job was waiting in the queue as it ended.
+    /// Whether more slots were wanted: a job was waiting in the queue as it ended, or one was
+    /// refused for load while it ran.
     pub saw_queue: bool,
     /// The threshold in force. A reload may have moved it since the last decision.
     pub threshold: usize,

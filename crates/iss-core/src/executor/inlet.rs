@@ -4,10 +4,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::JobQueue;
-use crate::gate::{Admission, Gate};
-use crate::queue::{Entry, Options, Submitted};
+use crate::gate::{Admission, Gate, Route};
+use crate::queue::{Entry, Options, Submitted, WaitLimits};
 use crate::result_slot::ResultSlot;
-use crate::{Iss, Refusal, Rejected, Unjudged};
+use crate::{Iss, Priority, Refusal, Rejected, Unjudged};
 
 /// Sends jobs that no one waits for to an instance or a [`JobQueue`]. It is not one of their handles.
 #[derive(Debug)]
@@ -29,9 +29,16 @@ impl Inlet {
         job: impl FnOnce() + Send + 'static,
         patience: Duration,
     ) -> Result<(), Refusal> {
+        if self.0.would_wait_too_long(WaitLimits::Set, Priority::Normal, Route::Worker) {
+            return Err(Refusal::WaitTooLong);
+        }
         let sent = self.0.clock.now();
         let work = Submitted::<_, _, ()> { slot: ResultSlot::new((job, Unjudged)), sent };
-        let entry = Entry::job(work, Options::inherited(None));
+        let mut options = Options::inherited(None);
+        if let Some(due) = self.0.due(None, WaitLimits::Set) {
+            options.get_or_insert_default().due = Some(due);
+        }
+        let entry = Entry::job(work, options);
         let accepted = self.0.admit(entry, Admission::Within(patience), sent);
         accepted.map(drop).map_err(|refused| refused.1)
     }

@@ -7,10 +7,9 @@ use std::time::Duration;
 use super::aftermath::Aftermath;
 use super::state::State;
 use super::summon::Summoned;
-use super::{Gate, Locked, Route};
+use super::{Gate, Locked};
+use crate::Refusal;
 use crate::queue::Entry;
-use crate::sync::Timeout;
-use crate::{Event, Priority, Refusal, Rejected};
 
 /// How a job asks to be let in.
 #[derive(Clone, Copy, Default)]
@@ -36,58 +35,75 @@ impl Gate {
     /// `sent` is the time, which the caller has just read.
     pub(crate) fn admit(
         self: &Arc<Self>,
+        entry: Entry,
+        admission: Admission,
+        sent: u64,
+    ) -> Result<Accepted, Refused> {
+        let (mut state, mut after) = (self.lock(), Aftermath::default());
+        let is_next = state.has_none_ahead_of(entry.priority());
+        let accepted = match self.accept(&mut state, entry, admission, is_next, sent, &mut after) {
+            Ok(accepted) => accepted,
+            Err(refused) => return self.block_or_refuse(state, refused, admission),
+        };
+        if accepted.was_queued {
+            self.advance(&mut state, None, &mut after);
+        }
+        self.seal(state, &mut after);
+        if after.is_empty() { Ok(accepted) } else { self.follow_up(accepted, after) }
+    }
+
+    /// Starts the entry or queues it. It `is_next` if nothing waits ahead of it.
+    #[inline(always)]
+    pub(super) fn accept(
+        &self,
+        state: &mut State,
         mut entry: Entry,
         admission: Admission,
-        mut sent: u64,
+        is_next: bool,
+        now: u64,
+        after: &mut Aftermath,
     ) -> Result<Accepted, Refused> {
-        let mut state = self.lock();
-        let mut timeout = None;
-        let starts_now = loop {
-            if state.closed {
-                return Err(Refused(entry, Refusal::ShutDown));
-            }
-            if !matches!(admission, Admission::Held)
-                && could_start(&state, &entry)
-                && self.slots.take(0).is_ok()
-            {
-                break true;
-            }
-            if state.queue.len() < state.capacity {
-                break false;
-            }
-            let Admission::Within(patience) = admission else {
-                return Err(Refused(entry, Refusal::QueueFull));
-            };
-            let timeout = *timeout.get_or_insert_with(|| Timeout::after(patience));
-            state = match self.wait_for_room(state, timeout, &entry) {
-                Ok(state) => state,
-                Err(refusal) => return Err(Refused(entry, refusal)),
-            };
-            sent = self.clock.now();
-            if entry.due().is_some_and(|due| due <= self.clock.deadline_time()) {
-                return Err(Refused(entry, Refusal::Expired));
-            }
-        };
-        if !starts_now && !self.can_look_after(&mut state, &entry) {
+        if state.closed {
+            return Err(Refused(entry, Refusal::ShutDown));
+        }
+        let is_held = matches!(admission, Admission::Held);
+        let starts_now = is_next
+            && !is_held
+            && !state.paused
+            && (!entry.needs_worker() || state.has_worker_room())
+            && self.slots.take(0).is_ok();
+        if !starts_now && state.queue.len() >= state.capacity {
+            return Err(Refused(entry, Refusal::QueueFull));
+        }
+        if !starts_now && !self.can_look_after(state, &entry) {
             return Err(Refused(entry, Refusal::NoThread));
         }
 
         let id = state.next_ticket();
         entry.set_ticket(id);
-        let mut after = Aftermath::default();
-
         if starts_now {
-            self.start(&mut state, entry, sent, &mut after);
-        } else if let Admission::Held = admission {
+            self.start(state, entry, now, after);
+        } else if is_held {
             state.queue.hold(entry);
         } else {
             state.queue.push_back(entry);
-            self.advance(&mut state, None, &mut after);
         }
-        self.seal(state, &mut after);
+        Ok(Accepted { id, was_queued: !starts_now })
+    }
 
-        let accepted = Accepted { id, was_queued: !starts_now };
-        if after.is_empty() { Ok(accepted) } else { self.follow_up(accepted, after) }
+    #[cold]
+    fn block_or_refuse(
+        self: &Arc<Self>,
+        state: Locked<'_>,
+        refused: Refused,
+        admission: Admission,
+    ) -> Result<Accepted, Refused> {
+        match (refused, admission) {
+            (Refused(entry, Refusal::QueueFull), Admission::Within(longest)) => {
+                self.wait_for_room(state, entry, longest)
+            }
+            (refused, _) => Err(refused),
+        }
     }
 
     #[inline(never)]
@@ -113,35 +129,6 @@ impl Gate {
         !(expires || unattended) || state.alarms.stand_by()
     }
 
-    #[cold]
-    fn wait_for_room<'a>(
-        &self,
-        mut state: Locked<'a>,
-        mut timeout: Timeout,
-        entry: &Entry,
-    ) -> Result<Locked<'a>, Refusal> {
-        let to_deadline = entry
-            .due()
-            .map(|due| Duration::from_nanos(due.saturating_sub(self.clock.deadline_time())));
-        if to_deadline == Some(Duration::ZERO) {
-            return Err(Refusal::Expired);
-        }
-        if timeout.has_passed() {
-            return Err(Refusal::QueueFull);
-        }
-        if let Some(left) = to_deadline.filter(|_| !self.moved_by_hand.load(Relaxed)) {
-            timeout = Timeout::after(left.min(timeout.left()));
-        }
-        state.watchers.room += 1;
-        // With no queue to join, room comes as a free slot, which only the slow path announces.
-        self.slots.set_flags(state.flags());
-        if !(could_start(&state, entry) && self.slots.read().has_room()) {
-            state = self.changed.wait(state, timeout);
-        }
-        state.watchers.room -= 1;
-        Ok(state)
-    }
-
     /// Puts a held job at the back of the line, unless it has been cancelled.
     pub(crate) fn release_held(self: &Arc<Self>, id: u64) {
         let mut state = self.lock();
@@ -151,43 +138,4 @@ impl Gate {
             self.settle(state);
         }
     }
-
-    /// Counts and announces a refusal. Every refusal passes through here once.
-    #[cold]
-    pub(crate) fn refuse(self: &Arc<Self>, refusal: Refusal) -> Refusal {
-        let mut state = self.lock();
-        state.tally.refused += 1;
-        self.slots.set_flags(state.flags());
-        drop(state);
-        self.listeners.send(Event::Refused(refusal));
-        refusal
-    }
-
-    #[cold]
-    pub(crate) fn reject<F>(self: &Arc<Self>, job: F, refusal: Refusal) -> Rejected<F> {
-        let retry_after = match self.refuse(refusal) {
-            Refusal::QueueFull | Refusal::Expired => {
-                self.estimate_for_new(Priority::Low, Route::Worker)
-            }
-            Refusal::ShutDown | Refusal::NoThread => None,
-        };
-        Rejected::new(job, refusal, retry_after)
-    }
-
-    /// Hands a refused job back as the type that it was sent as.
-    #[cold]
-    pub(crate) fn hand_back<F: 'static>(self: &Arc<Self>, refused: Refused) -> Rejected<F> {
-        let Refused(mut entry, refusal) = refused;
-        let mut job: Option<F> = None;
-        entry.work.hand_back(&mut job);
-        self.reject(job.expect("a refused entry still holds its job"), refusal)
-    }
-}
-
-/// Whether it could start at once, given a slot.
-#[inline]
-fn could_start(state: &State, entry: &Entry) -> bool {
-    !state.paused
-        && (!entry.needs_worker() || state.has_worker_room())
-        && state.queue.ahead_of(entry.priority()) == 0
 }

@@ -12,7 +12,7 @@ use crate::queue::Entry;
 use crate::result_slot::Withdrawal;
 use crate::sync::thread_local;
 use crate::timer::hand_off;
-use crate::{Event, Permit, panics};
+use crate::{Event, Permit, Refusal, panics};
 
 /// A waker may free a slot in place, which grants the next caller's and runs its waker in turn.
 /// From this depth on, such a chain runs as a loop, so that a long queue cannot overflow the stack.
@@ -106,13 +106,14 @@ impl Gate {
     fn deliver_each(self: &Arc<Self>, deliveries: Deliveries) {
         for (mut entry, fate) in deliveries {
             panics::contain(move || match fate {
-                Fate::Granted(slot) => entry.work.grant(Permit::new(Lease::new(self), slot)),
+                Fate::Granted(slot) => entry.work.grant(Permit::unclaimed(Lease::new(self), slot)),
                 Fate::Withdrawn(why) => {
                     let id = entry.id();
-                    self.listeners.send(match why {
-                        Withdrawal::Cancelled => Event::Cancelled { id },
-                        Withdrawal::Expired => Event::Expired { id },
-                    });
+                    match why {
+                        Withdrawal::Cancelled => self.listeners.send(Event::Cancelled { id }),
+                        Withdrawal::Expired => self.listeners.send(Event::Expired { id }),
+                        Withdrawal::Doomed => self.announce_refusal(Refusal::WaitTooLong),
+                    }
                     entry.work.withdraw(why);
                 }
             });

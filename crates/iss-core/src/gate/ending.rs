@@ -85,6 +85,7 @@ impl Gate {
         self.settle(state);
         if is_first {
             self.listeners.send(Event::ShutDown);
+            self.check_spell();
         }
     }
 

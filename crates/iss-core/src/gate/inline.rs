@@ -7,6 +7,7 @@ use super::Gate;
 use super::slots::SLOW;
 use super::state::RunningJob;
 use crate::sync::thread;
+use crate::verdict::Ending;
 use crate::{Priority, Verdict};
 
 /// Owns one slot, until it is passed to [`Gate::release`].
@@ -50,7 +51,7 @@ impl Gate {
     #[cold]
     fn try_enter_with_lock(&self, priority: Priority, label: Option<&str>) -> Option<Slot> {
         let mut state = self.lock();
-        if state.closed || state.paused || state.queue.ahead_of(priority) > 0 {
+        if state.closed || state.paused || !state.has_none_ahead_of(priority) {
             return None;
         }
         self.slots.take(0).ok()?;
@@ -80,17 +81,17 @@ impl Gate {
     }
 
     #[inline(always)]
-    pub(crate) fn release(self: &Arc<Self>, slot: Slot, verdict: Verdict) {
-        match (slot.detour, verdict) {
-            (None, Verdict::Success) => self.release_usual(slot.started),
-            (detour, _) => self.release_unusual(slot.started, detour, verdict),
+    pub(crate) fn release(self: &Arc<Self>, slot: Slot, ending: Ending) {
+        match (slot.detour, ending) {
+            (None, Ending::Judged(Verdict::Success)) => self.release_usual(slot.started),
+            (detour, _) => self.release_unusual(slot.started, detour, ending),
         }
     }
 
     /// The compiler's copy of `record_and_free` for the fast path, with every other case left out.
     #[inline(never)]
     fn release_usual(self: &Arc<Self>, started: u64) {
-        self.record_and_free(started, Detour::default(), Verdict::Success);
+        self.record_and_free(started, Detour::default(), Ending::Judged(Verdict::Success));
     }
 
     #[inline(never)]
@@ -98,18 +99,18 @@ impl Gate {
         self: &Arc<Self>,
         started: u64,
         detour: Option<Box<Detour>>,
-        verdict: Verdict,
+        ending: Ending,
     ) {
         self.record_and_free(
             started,
             detour.map_or_else(Detour::default, |detour| *detour),
-            verdict,
+            ending,
         );
     }
 
     #[inline(always)]
-    fn record_and_free(self: &Arc<Self>, started: u64, detour: Detour, verdict: Verdict) {
-        let has_news = self.record(started, self.clock.now(), detour.waited, verdict);
+    fn record_and_free(self: &Arc<Self>, started: u64, detour: Detour, ending: Ending) {
+        let has_news = self.record(started, self.clock.now(), detour.waited, ending);
         if has_news || detour.seat.is_some() {
             self.release_with_lock(detour.seat);
         } else if self.slots.give_back().has(SLOW) {
@@ -124,7 +125,7 @@ impl Gate {
         if let Some(seat) = seat {
             self.vacate(state.seats.remove(seat).job);
         }
-        let news = self.collect_news();
+        let news = self.collect_news(&mut state);
         self.slots.give_back();
         self.settle(state);
         self.announce(news);

@@ -81,6 +81,8 @@ impl Gate {
             let pinned = ledger.pinned.is_some();
             (ledger.settings.policy(), pinned, ledger.totals, ledger.waits.inline, wait, execution)
         })?;
+        let now = self.clock.now();
+        let wait_limit = self.with_ledger(|ledger| ledger.wait_limit(now))?;
         let (name, wait, execution) = (self.name.to_string(), wait(), execution());
         let state = self.lock();
         let (word, now, tally) = (self.slots.read(), self.clock.now(), &state.tally);
@@ -98,6 +100,7 @@ impl Gate {
             running: word.running(),
             queued: state.queue.len(),
             workers: state.crew.jobs,
+            wait_limit,
             totals: Totals { cancelled, expired, refused, ..verdicts },
             inline_share: (verdicts.ran() > 0).then(|| inline as f64 / verdicts.ran() as f64),
             wait,

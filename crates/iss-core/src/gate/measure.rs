@@ -4,8 +4,10 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::slots::QUEUED;
+use super::state::State;
 use super::{Gate, Limits, silence};
 use crate::ledger::{Change, Ended, Ledger, News};
+use crate::verdict::Ending;
 use crate::{Event, Settings, Verdict, panics};
 
 /// A job this long loses nothing by waiting for the ledger's lock, so its sample never lags.
@@ -19,7 +21,7 @@ impl Gate {
         started: u64,
         now: u64,
         waited: Option<u64>,
-        verdict: Verdict,
+        ending: Ending,
     ) -> bool {
         let Some(ledger) = &self.ledger else { return false };
         let word = self.slots.read();
@@ -28,24 +30,26 @@ impl Gate {
             ended: now.max(started),
             waited,
             running: word.running() as u32,
-            verdict,
-            saw_queue: word.has(QUEUED),
+            ending,
+            saw_queue: word.has(QUEUED) || started < self.demand_until.load(Relaxed),
         };
         let may_lag = |job: &Ended| {
             job.ended - job.started < WORTH_THE_LOCK_NS
-                && job.verdict != Verdict::Overloaded
+                && !matches!(job.ending, Ending::Judged(Verdict::Overloaded) | Ending::Abandoned)
                 && !self.moved_by_hand.load(Relaxed)
         };
         ledger.record(job, may_lag).is_some_and(|ledger| !ledger.news.is_empty())
     }
 
-    /// With the gate locked: puts the ledger's threshold in force. The caller must settle.
+    /// Puts the ledger's threshold and patience in force. The caller must settle.
     #[cold]
-    pub(super) fn collect_news(&self) -> Vec<News> {
+    pub(super) fn collect_news(&self, state: &mut State) -> Vec<News> {
         let Some(ledger) = &self.ledger else { return Vec::new() };
         let mut ledger = ledger.lock();
         let (threshold, news) = (ledger.threshold(), std::mem::take(&mut ledger.news));
+        state.patience = ledger.patience();
         drop(ledger);
+        self.has_learnt_patience.store(state.patience.is_some(), Relaxed);
         self.slots.set_threshold(threshold);
         news
     }
@@ -85,6 +89,14 @@ impl Gate {
             News::ControllerPanicked(message) => {
                 log::error!("{name}: the controller panicked, so the threshold stays: {message:?}");
             }
+            News::LearntPatience(typical) => {
+                log::debug!("{name}: callers hang up after about {typical:.1?}");
+            }
+            News::OnlyDroppedPermits => log::warn!(
+                "{name}: every permit so far was dropped with no verdict, so the instance cannot \
+                 learn its threshold, its waits or its callers' patience; \
+                 use `Permit::run` or `Permit::finish`"
+            ),
         }
     }
 
@@ -98,8 +110,8 @@ impl Gate {
         let has_news = !ledger.news.is_empty();
         drop(ledger);
         if has_news {
-            let state = self.lock();
-            let news = self.collect_news();
+            let mut state = self.lock();
+            let news = self.collect_news(&mut state);
             self.settle(state);
             self.announce(news);
         }
@@ -117,14 +129,14 @@ impl Gate {
         let Some(ledger) = &self.ledger else { return };
         let now = self.clock.now();
         let mut state = self.lock();
-        self.always_queue.store(settings.always_queue(), Relaxed);
+        self.copy_settings(&settings);
         let limits = {
             let mut ledger = ledger.lock();
             ledger.reconfigure(settings, now);
             Limits::of(&ledger)
         };
         self.apply(&mut state, limits);
-        let news = self.collect_news();
+        let news = self.collect_news(&mut state);
         self.settle(state);
         self.announce(news);
     }

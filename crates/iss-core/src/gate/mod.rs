@@ -2,15 +2,18 @@
 
 mod admit;
 mod aftermath;
+mod blocked;
 mod ending;
 mod estimate;
 mod inline;
 mod inspect;
 mod measure;
 mod ready;
+mod refuse;
 mod settle;
 mod silence;
 mod slots;
+mod spell;
 mod state;
 mod summon;
 mod withdraw;
@@ -31,7 +34,8 @@ use state::State;
 pub(crate) use withdraw::Help;
 pub(crate) use worker::Shift;
 
-use crate::clock::TimeSource;
+use crate::Settings;
+use crate::clock::{TimeSource, nanos};
 use crate::events::Listeners;
 use crate::executor::Executor;
 use crate::ledger::Ledger;
@@ -53,10 +57,17 @@ pub(crate) struct Gate {
     job_is_ready: CachePadded<Hint>,
     /// When the fast path last gave out the last slot.
     filled_at: CachePadded<Gauge>,
+    /// Jobs that started before this were running when one was refused for load.
+    demand_until: CachePadded<Gauge>,
     /// How many running jobs have been asked to stop, plus one once shutdown has begun.
     stops_asked: Gauge,
     /// When to check for silence after a cut.
     silence_due: Gauge,
+    /// When to check whether a spell of refusals has ended.
+    spell_due: Gauge,
+    /// The setting, or `u64::MAX`.
+    maximum_wait: Gauge,
+    has_learnt_patience: Hint,
     always_queue: Hint,
     moved_by_hand: Hint,
     ledger: Option<Striped<Ledger>>,
@@ -91,10 +102,10 @@ impl Gate {
         clock: TimeSource,
         executor: Box<dyn Executor>,
     ) -> Arc<Self> {
-        let always_queue = Hint::new(ledger.settings.always_queue());
         let untimed = Self::untimed(name, Limits::of(&ledger), executor);
+        untimed.copy_settings(&ledger.settings);
         let ledger = Some(Striped::new(ledger, LEDGER_BATCH));
-        let gate = Arc::new(Self { always_queue, ledger, clock, ..untimed });
+        let gate = Arc::new(Self { ledger, clock, ..untimed });
         gate.moved_by_hand.store(gate.clock.listen(&gate), Relaxed);
         gate
     }
@@ -108,8 +119,12 @@ impl Gate {
             changed: Condvar::default(),
             job_is_ready: CachePadded::default(),
             filled_at: CachePadded::default(),
+            demand_until: CachePadded::default(),
             stops_asked: Gauge::new(0),
             silence_due: Gauge::new(silence::NEVER),
+            spell_due: Gauge::new(u64::MAX),
+            maximum_wait: Gauge::new(u64::MAX),
+            has_learnt_patience: Hint::new(false),
             always_queue: Hint::new(false),
             moved_by_hand: Hint::new(false),
             ledger: None,
@@ -125,6 +140,12 @@ impl Gate {
         let mut state = self.lock();
         self.apply(&mut state, limits);
         self.settle(state);
+    }
+
+    /// Copies the settings that senders read with no lock.
+    fn copy_settings(&self, settings: &Settings) {
+        self.always_queue.store(settings.always_queue(), Relaxed);
+        self.maximum_wait.store(settings.maximum_wait().map_or(u64::MAX, nanos), Relaxed);
     }
 
     fn apply(&self, state: &mut State, limits: Limits) {

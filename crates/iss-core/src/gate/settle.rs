@@ -9,7 +9,7 @@ use super::state::{Alarms, RunningJob, State};
 use super::{Gate, Locked, Slot};
 use crate::queue::Entry;
 use crate::result_slot::Withdrawal;
-use crate::timer::Alarm;
+use crate::timer::{Alarm, hand_off};
 
 /// Deadlines closer together than this expire together. It also keeps the alarm from spinning on a
 /// clock that runs slower than real time.
@@ -22,6 +22,18 @@ impl Gate {
         self.settle(self.lock());
     }
 
+    /// Acts on a move of a clock that is moved by hand.
+    pub(crate) fn clock_moved(self: &Arc<Self>) {
+        self.tick();
+        let now = self.clock.now();
+        if self.silence_due.load(Relaxed) <= now {
+            self.check_silence();
+        }
+        if self.spell_due.load(Relaxed) <= now {
+            self.check_spell();
+        }
+    }
+
     pub(super) fn settle(self: &Arc<Self>, state: Locked<'_>) {
         self.settle_with(state, Aftermath::default());
     }
@@ -32,22 +44,50 @@ impl Gate {
         self.carry_out(after);
     }
 
-    /// Expires what is due, then gives slots to the head of the line while there is room.
+    /// Expires what is due, gives slots to the head of the line while there is room, and gives the
+    /// places that this leaves to blocked senders.
     #[inline(always)]
     pub(super) fn advance(&self, state: &mut State, mut now: Option<u64>, after: &mut Aftermath) {
         self.slots.set_flags(state.flags());
         if state.queue.next_deadline().is_some() {
             self.expire(state, after);
         }
-        while state.queue.in_line() > 0
-            && !state.paused
-            && (state.has_worker_room() || state.queue.head_is_caller())
-            && self.slots.take(0).is_ok()
-            && let Some(entry) = state.queue.pop_front()
-        {
-            let started = *now.get_or_insert_with(|| self.clock.now());
-            self.start(state, entry, started, after);
+        loop {
+            while state.queue.in_line() > 0 && !state.paused {
+                if state.patience.is_some() && self.refuse_doomed_head(state, &mut now, after) {
+                    continue;
+                }
+                let may_start = state.has_worker_room() || state.queue.head_is_caller();
+                if !may_start || self.slots.take(0).is_err() {
+                    break;
+                }
+                let Some(entry) = state.queue.pop_front() else { break };
+                let started = *now.get_or_insert_with(|| self.clock.now());
+                self.start(state, entry, started, after);
+            }
+            if state.blocked.is_empty() || !self.unblock(state, after) {
+                return;
+            }
         }
+    }
+
+    /// Refuses the head of the line if its caller would hang up before its job could end.
+    #[cold]
+    fn refuse_doomed_head(
+        &self,
+        state: &mut State,
+        now: &mut Option<u64>,
+        after: &mut Aftermath,
+    ) -> bool {
+        let (Some(patience), Some(head)) = (state.patience, state.queue.front()) else {
+            return false;
+        };
+        let is_doomed = head.may_hang_up()
+            && patience.dooms(head.work.sent(), *now.get_or_insert_with(|| self.clock.now()));
+        if is_doomed && let Some(entry) = state.queue.pop_front() {
+            after.withdraw(state, entry, Withdrawal::Doomed);
+        }
+        is_doomed
     }
 
     /// Starts an entry whose slot has been taken.
@@ -98,20 +138,14 @@ impl Gate {
         }
         let watchers = &state.watchers;
         let wake = watchers.held_child > 0
-            || (watchers.room > 0 && self.may_have_room(&state))
+            || state.blocked.has_answers()
+            // A blocked sender's deadline may have passed on a clock that is moved by hand.
+            || (!state.blocked.is_empty() && self.moved_by_hand.load(Relaxed))
             || (watchers.idle > 0 && self.slots.read().running() <= watchers.idle_inside);
         drop(state);
         if wake {
             self.changed.notify_all();
         }
-    }
-
-    fn may_have_room(&self, state: &State) -> bool {
-        // A blocked sender's deadline may have passed on a clock that is moved by hand.
-        state.closed
-            || state.queue.len() < state.capacity
-            || self.slots.read().has_room()
-            || self.moved_by_hand.load(Relaxed)
     }
 
     fn set_expiry_alarm(self: &Arc<Self>, state: &mut State, due: u64) {
@@ -140,5 +174,17 @@ impl Gate {
             gate.deliver_elsewhere(after);
         };
         Alarm::set(delay, ring).ok()
+    }
+
+    /// Sets an alarm for a `check` that may run user code, which has no place on the timer's thread.
+    /// The alarm does not keep the gate alive.
+    pub(super) fn check_after(
+        self: &Arc<Self>,
+        delay: Duration,
+        check: fn(&Arc<Self>),
+    ) -> Option<Alarm> {
+        let gate = Arc::downgrade(self);
+        let check = move || gate.upgrade().iter().for_each(check);
+        Alarm::set(delay, move || hand_off("iss-check", check)).ok()
     }
 }

@@ -6,20 +6,11 @@ use std::time::Duration;
 
 use super::Gate;
 use crate::ledger::Ledger;
-use crate::timer::{Alarm, hand_off};
 
 /// In `silence_due`: no cut is being watched.
 pub(super) const NEVER: u64 = u64::MAX;
 
 impl Gate {
-    /// Acts on a move of a clock that is moved by hand.
-    pub(crate) fn clock_moved(self: &Arc<Self>) {
-        self.tick();
-        if self.silence_due.load(Relaxed) <= self.clock.now() {
-            self.check_silence();
-        }
-    }
-
     /// Checks now, and again later if the cut is still to be watched. With no lock held.
     pub(super) fn check_silence(self: &Arc<Self>) {
         let (now, running) = (self.clock.now(), self.running());
@@ -31,12 +22,9 @@ impl Gate {
         };
         let due = self.with_ledger(check).flatten();
         if let Some(due) = due.filter(|_| !self.moved_by_hand.load(Relaxed)) {
-            let gate = Arc::downgrade(self);
-            // The check may start jobs and so run wakers, which have no place on the timer's thread.
-            let check = move || gate.upgrade().iter().for_each(Self::check_silence);
-            let ring = move || hand_off("iss-silence", check);
             let mut state = self.lock();
-            state.silence_alarm = Alarm::set(Duration::from_nanos(due - now), ring).ok();
+            let delay = Duration::from_nanos(due - now);
+            state.silence_alarm = self.check_after(delay, Self::check_silence);
             if state.silence_alarm.is_none() {
                 // The next cut tries again.
                 self.silence_due.store(NEVER, Relaxed);

@@ -6,7 +6,7 @@ const COUNT_BITS: u32 = 30;
 const COUNT: u64 = (1 << COUNT_BITS) - 1;
 /// Taking a slot needs the lock, and freeing one must be followed by a look at the queue.
 pub(super) const SLOW: u64 = 1 << 63;
-/// A job is in line.
+/// A job is in line, or its sender is blocked.
 pub(super) const QUEUED: u64 = 1 << 62;
 
 #[derive(Clone, Copy)]

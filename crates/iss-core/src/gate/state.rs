@@ -6,8 +6,12 @@ use std::time::{Duration, Instant};
 
 use slab::Slab;
 
+use super::blocked::Blocked;
 use super::ready::Ready;
 use super::slots::{QUEUED, SLOW};
+use super::spell::Spell;
+use crate::Priority;
+use crate::ledger::Learnt;
 use crate::queue::{Entry, Queue};
 use crate::result_slot::Withdrawal;
 use crate::sync::thread::{self, Thread};
@@ -17,6 +21,7 @@ use crate::timer::Alarm;
 pub(super) struct State {
     pub(super) queue: Queue,
     pub(super) ready: Ready,
+    pub(super) blocked: Blocked,
     pub(super) last_ticket: u64,
     /// When a slot was last given out under the lock, or the gate resumed.
     pub(super) last_start: u64,
@@ -29,6 +34,9 @@ pub(super) struct State {
     pub(super) alarms: Alarms,
     /// Unlike those, it outlasts the queue.
     pub(super) silence_alarm: Option<Alarm>,
+    pub(super) spell: Option<Spell>,
+    /// The ledger's, as last collected.
+    pub(super) patience: Option<Learnt>,
     /// One seat for each worker, and for each other running job while a probe is attached.
     pub(super) seats: Slab<Seat>,
     pub(super) last_seat: u64,
@@ -50,17 +58,19 @@ impl State {
 
     #[inline]
     pub(super) fn flags(&self) -> u64 {
-        if self.queue.in_line() > 0 {
+        if self.queue.in_line() > 0 || !self.blocked.is_empty() {
             SLOW | QUEUED
-        } else if self.paused
-            || self.closed
-            || self.watchers.idle + self.watchers.room > 0
-            || self.probes > 0
-        {
+        } else if self.paused || self.closed || self.watchers.idle > 0 || self.probes > 0 {
             SLOW
         } else {
             0
         }
+    }
+
+    /// Whether nothing waits that would go before a new job of this priority.
+    #[inline]
+    pub(super) fn has_none_ahead_of(&self, priority: Priority) -> bool {
+        self.queue.ahead_of(priority) == 0 && !self.blocked.is_ahead_of(priority)
     }
 
     #[inline]
@@ -107,7 +117,6 @@ pub(super) struct Watchers {
     pub(super) idle: usize,
     /// Of those, the ones that are inside a job and so hold a slot.
     pub(super) idle_inside: usize,
-    pub(super) room: usize,
     pub(super) held_child: usize,
 }
 
@@ -185,6 +194,7 @@ impl Tally {
         match why {
             Withdrawal::Cancelled => self.cancelled += 1,
             Withdrawal::Expired => self.expired += 1,
+            Withdrawal::Doomed => self.refused += 1,
         }
         if self.withdrawn.len() == Self::WITHDRAWALS_KEPT
             && let Some((oldest, _)) = self.withdrawn.pop_front()

@@ -10,6 +10,7 @@ use crate::nesting::{self, Family};
 use crate::queue::Entry;
 use crate::result_slot::Withdrawal;
 use crate::sync::{Timeout, thread};
+use crate::verdict::Ending;
 use crate::{Verdict, panics};
 
 /// What came of a waiter's offer to run the job itself.
@@ -110,7 +111,7 @@ impl Gate {
     fn run_child(self: &Arc<Self>, mut entry: Entry, seat: usize) {
         let _inside = nesting::enter(self.id());
         let mut count = |verdict: Verdict| {
-            self.with_ledger(|ledger| ledger.totals.count(verdict));
+            self.with_ledger(|ledger| ledger.totals.count(Ending::Judged(verdict)));
             let mut state = self.lock();
             state.tally.completed += 1;
             self.vacate(state.seats.remove(seat).job);

@@ -10,6 +10,7 @@ use super::{Gate, Locked};
 use crate::ledger::News;
 use crate::queue::Entry;
 use crate::sync::thread;
+use crate::verdict::Ending;
 use crate::{Verdict, nesting, panics, spin};
 
 /// How long a worker stays.
@@ -123,7 +124,7 @@ impl OnShift<'_> {
     fn free(&mut self, started: u64, waited: u64, verdict: Verdict, next_job: &mut Option<Entry>) {
         let gate = self.gate;
         let now = gate.clock.now();
-        let has_news = gate.record(started, now, Some(waited), verdict);
+        let has_news = gate.record(started, now, Some(waited), Ending::Judged(verdict));
         let host_line = if let Shift::Guest(host) = &self.shift { host.in_line() } else { 0 };
         let mut state = gate.lock();
         // This gate's own late worker is no reason to make way.
@@ -131,7 +132,7 @@ impl OnShift<'_> {
             self.makes_way = true;
         }
         if has_news {
-            self.news = gate.collect_news();
+            self.news = gate.collect_news(&mut state);
         }
         gate.slots.give_back();
         state.crew.jobs -= 1;

@@ -59,7 +59,7 @@ impl Iss {
     /// Inside one of this instance's jobs, it runs at once on that job's slot.
     ///
     /// # Errors
-    /// The job comes back if the queue is full or the instance is shut down.
+    /// The job comes back if it is not accepted, with the [`Refusal`].
     ///
     /// ```
     /// use iss_core::{Config, Execution, Iss};
@@ -84,7 +84,7 @@ impl Iss {
     /// Sends the job to a worker, and returns at once.
     ///
     /// # Errors
-    /// The job comes back if the queue is full or the instance is shut down.
+    /// The job comes back if it is not accepted, with the [`Refusal`].
     #[inline]
     pub fn submit<F, T>(&self, job: F) -> Result<Request<T>, Rejected<F>>
     where
@@ -100,7 +100,7 @@ impl Iss {
     /// Inside one of this instance's jobs, it runs at once on that job's slot.
     ///
     /// # Errors
-    /// If the queue is full or the instance is shut down.
+    /// If the caller is given no slot.
     ///
     /// ```
     /// # let iss = iss_core::Iss::builder(iss_core::Config::default()).build()?;
@@ -114,6 +114,9 @@ impl Iss {
     }
 
     /// Waits for a slot without blocking a thread, on any async runtime.
+    ///
+    /// Once callers hang up on work under [`Permit::run`], it fails with [`Refusal::WaitTooLong`]
+    /// rather than wait for longer than they do.
     #[inline]
     pub fn acquire(&self) -> Acquire {
         self.job().acquire()
@@ -122,7 +125,10 @@ impl Iss {
     /// Takes a slot if a job could start at once.
     #[inline]
     pub fn try_acquire(&self) -> Option<Permit> {
-        let slot = self.gate.try_enter(Priority::Normal, None)?;
+        let Some(slot) = self.gate.try_enter(Priority::Normal, None) else {
+            self.gate.note_demand();
+            return None;
+        };
         Some(Permit::new(self.lease(), slot))
     }
 

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::Iss;
 use crate::gate::Route;
-use crate::{Events, JobInfo, Priority, RequestState, Settings, Status, ThresholdChange};
+use crate::{Events, JobInfo, Priority, Refusal, RequestState, Settings, Status, ThresholdChange};
 
 impl Iss {
     /// The name in its log lines.
@@ -32,6 +32,25 @@ impl Iss {
     pub fn estimated_wait(&self) -> Option<Duration> {
         let route = if self.gate.always_queue() { Route::Worker } else { Route::Inline };
         self.gate.estimate_for_new(Priority::Normal, route)
+    }
+
+    /// When a caller who got this refusal should try again: the estimated time for the queue to
+    /// clear. `None` if there is no estimate, or if load was not the reason.
+    ///
+    /// ```
+    /// use std::time::Duration;
+    /// use iss_core::{Config, Iss, ManualClock, Refusal};
+    ///
+    /// let (clock, second) = (ManualClock::new(), Duration::from_secs(1));
+    /// let iss = Iss::builder(Config::fixed(1).maximum_wait(second)).clock(clock.clone()).build()?;
+    /// iss.call(|| clock.advance(3 * second))?;
+    /// let _busy = iss.try_acquire();
+    /// let refusal = iss.call(|| ()).unwrap_err();
+    /// assert_eq!((refusal, iss.retry_after(refusal)), (Refusal::WaitTooLong, Some(3 * second)));
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn retry_after(&self, refusal: Refusal) -> Option<Duration> {
+        self.gate.retry_after(refusal)
     }
 
     /// The mean execution time over the window.

@@ -129,6 +129,15 @@ impl<'a, J, WhenFull> JobBuilder<'a, J, WhenFull> {
         self
     }
 
+    /// Exempts the job from the instance's limits on waiting: `maximum_wait`, and the limit that is
+    /// learnt from callers who hang up. It is for background work that shares an instance with
+    /// requests. Its own [`deadline`](Self::deadline) and a full queue still apply.
+    #[inline]
+    pub fn patient(mut self) -> Self {
+        self.terms.is_patient = true;
+        self
+    }
+
     /// If the queue is full, blocks for up to `timeout` of real time before the job is refused.
     #[inline]
     pub fn wait_for_room(mut self, timeout: Duration) -> JobBuilder<'a, J, Blocks> {

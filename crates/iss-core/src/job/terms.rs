@@ -4,10 +4,9 @@ use std::borrow::Cow;
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::clock::nanos;
 use crate::gate::{Admission, Gate, Route, Slot};
-use crate::queue::Options;
-use crate::verdict::run_judged;
+use crate::queue::{Options, WaitLimits};
+use crate::verdict::{Ending, run_judged};
 use crate::{
     Execution, Judge, Permit, Priority, Refusal, Rejected, Request, Verdict, nesting, permit,
     request,
@@ -19,14 +18,15 @@ pub(crate) struct Terms<'a> {
     pub(super) priority: Priority,
     pub(super) deadline: Option<Duration>,
     pub(super) refuse_if_late: bool,
+    pub(super) is_patient: bool,
     pub(super) wait_for_room: Option<Duration>,
 }
 
 impl Terms<'_> {
     pub(super) fn into_owned(self) -> Terms<'static> {
-        let Self { label, priority, deadline, refuse_if_late, wait_for_room } = self;
+        let Self { label, priority, deadline, refuse_if_late, is_patient, wait_for_room } = self;
         let label = label.map(|label| Cow::Owned(label.into_owned()));
-        Terms { label, priority, deadline, refuse_if_late, wait_for_room }
+        Terms { label, priority, deadline, refuse_if_late, is_patient, wait_for_room }
     }
 
     #[inline(always)]
@@ -71,11 +71,12 @@ impl Terms<'_> {
         J: Judge<T> + Send + 'static,
         T: Send + 'static,
     {
-        if self.would_be_late(gate, Route::Worker) {
-            return Err(gate.reject(job, Refusal::Expired));
+        let limits = self.wait_limits(WaitLimits::Set);
+        if let Some(refusal) = self.refusal_at_once(gate, limits, Route::Worker) {
+            return Err(gate.reject(job, refusal));
         }
         let sent = gate.clock.now();
-        let options = self.options(Options::inherited(gate.family()), gate);
+        let options = self.options(Options::inherited(gate.family()), gate, limits);
         request::submit(gate, job, judge, options, self.admission(), sent)
     }
 
@@ -101,23 +102,47 @@ impl Terms<'_> {
 
     #[inline(never)]
     fn wait_for_slot(&self, gate: &Arc<Gate>) -> Result<Slot, Refusal> {
-        permit::granted(self.ask_for_slot(gate)?.wait()).map(Permit::into_slot)
+        permit::granted(self.ask_for_slot(gate, WaitLimits::Set)?.wait()).map(Permit::into_slot)
     }
 
-    pub(crate) fn ask_for_slot(&self, gate: &Arc<Gate>) -> Result<Request<Permit>, Refusal> {
-        if self.would_be_late(gate, Route::Inline) {
-            return Err(gate.refuse(Refusal::Expired));
+    /// `usual` are the limits of this way in.
+    pub(crate) fn ask_for_slot(
+        &self,
+        gate: &Arc<Gate>,
+        usual: WaitLimits,
+    ) -> Result<Request<Result<Permit, Refusal>>, Refusal> {
+        let limits = self.wait_limits(usual);
+        if let Some(refusal) = self.refusal_at_once(gate, limits, Route::Inline) {
+            return Err(gate.refuse(refusal));
         }
         let sent = gate.clock.now();
-        request::ask_for_slot(gate, self.options(None, gate), self.admission(), sent)
+        request::ask_for_slot(
+            gate,
+            self.options(None, gate, limits),
+            self.admission(),
+            limits,
+            sent,
+        )
     }
 
     #[inline]
-    fn would_be_late(&self, gate: &Arc<Gate>, route: Route) -> bool {
-        self.refuse_if_late
-            && self
-                .deadline
-                .is_some_and(|limit| gate.estimate_for_new(self.priority, route) > Some(limit))
+    fn wait_limits(&self, usual: WaitLimits) -> WaitLimits {
+        if self.is_patient { WaitLimits::Neither } else { usual }
+    }
+
+    /// Why the job's estimated wait is too long, if it is.
+    #[inline]
+    fn refusal_at_once(
+        &self,
+        gate: &Arc<Gate>,
+        limits: WaitLimits,
+        route: Route,
+    ) -> Option<Refusal> {
+        let deadline = self.deadline.filter(|_| self.refuse_if_late);
+        if deadline.is_some() && gate.estimate_for_new(self.priority, route) > deadline {
+            return Some(Refusal::Expired);
+        }
+        gate.would_wait_too_long(limits, self.priority, route).then_some(Refusal::WaitTooLong)
     }
 
     #[inline]
@@ -126,17 +151,20 @@ impl Terms<'_> {
     }
 
     #[inline]
-    fn options(&self, inherited: Option<Options>, gate: &Gate) -> Option<Options> {
-        if self.label.is_none() && self.deadline.is_none() && self.priority == Priority::Normal {
+    fn options(
+        &self,
+        inherited: Option<Options>,
+        gate: &Gate,
+        limits: WaitLimits,
+    ) -> Option<Options> {
+        let due = gate.due(self.deadline, limits);
+        if self.label.is_none() && due.is_none() && self.priority == Priority::Normal {
             return inherited;
         }
-        let due = self
-            .deadline
-            .map(|deadline| gate.clock.deadline_time().saturating_add(nanos(deadline)));
         Some(Options {
             label: self.label.as_deref().map(Arc::from),
             priority: self.priority,
-            due: due.filter(|&due| due < u64::MAX),
+            due,
             ..inherited.unwrap_or_default()
         })
     }
@@ -164,7 +192,7 @@ impl<'a> Running<'a> {
     #[inline(always)]
     fn finish(&mut self, verdict: Verdict) {
         if let Some(slot) = self.slot.take() {
-            self.gate.release(slot, verdict);
+            self.gate.release(slot, Ending::Judged(verdict));
         }
     }
 }

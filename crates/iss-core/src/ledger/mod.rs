@@ -2,7 +2,9 @@
 //!
 //! The ledger only decides. The gate collects its `News` and acts on it, outside this lock.
 
+mod abandoned;
 mod holders;
+mod patience;
 mod shift;
 mod waits;
 
@@ -12,13 +14,18 @@ use std::time::Duration;
 use iss_stats::Window;
 use iss_stats::striped::Sink;
 
+use self::abandoned::Abandoned;
 use self::holders::Holders;
+pub(crate) use self::patience::Learnt;
+use self::patience::Patience;
 use self::shift::Shift;
 use self::waits::Waits;
 use crate::clock::{age, nanos};
 use crate::controller::Chooser;
+use crate::verdict::Ending;
 use crate::{
     Controller, Decision, Measurement, Policy, Reason, Settings, ThresholdChange, Totals, Verdict,
+    WaitLimit, WaitLimitSource,
 };
 
 const CHANGES_KEPT: usize = 64;
@@ -28,6 +35,8 @@ const SHORTEST_SILENCE: Duration = Duration::from_millis(100);
 /// While `log_every` is unset: a line every so many jobs, but no two within this time.
 const DEFAULT_LOG_EVERY: usize = 100;
 const DEFAULT_LOG_GAP_NS: u64 = 1_000_000_000;
+/// An instance whose first so many slots were all freed by dropping a bare permit gets a warning.
+const DROPS_TO_WARN: u64 = 32;
 
 /// A job that has freed its slot. Times are nanoseconds on the gate's clock.
 pub(crate) struct Ended {
@@ -36,7 +45,7 @@ pub(crate) struct Ended {
     /// `None` if it started at once on its caller's thread.
     pub(crate) waited: Option<u64>,
     pub(crate) running: u32,
-    pub(crate) verdict: Verdict,
+    pub(crate) ending: Ending,
     pub(crate) saw_queue: bool,
 }
 
@@ -44,6 +53,8 @@ pub(crate) enum News {
     Moved(Change),
     LogLine { mean_wait: Option<Duration>, mean_execution: Option<Duration> },
     ControllerPanicked(String),
+    LearntPatience(Duration),
+    OnlyDroppedPermits,
 }
 
 #[derive(Clone, Copy)]
@@ -69,6 +80,11 @@ pub(crate) struct Ledger {
     controller: Chooser,
     shift: Shift,
     holders: Holders,
+    patience: Patience,
+    abandoned: Abandoned,
+    /// Whether those two need to hear of jobs that are not abandoned.
+    follows_hang_ups: bool,
+    dropped_permits: u64,
     changes: VecDeque<Change>,
     jobs_to_log_line: usize,
     last_log_line_at: Option<u64>,
@@ -89,6 +105,10 @@ impl Ledger {
             controller: controller.map_or_else(|| Chooser::of(settings.policy()), Chooser::Custom),
             shift: Shift::default(),
             holders: Holders::default(),
+            patience: Patience::default(),
+            abandoned: Abandoned::default(),
+            follows_hang_ups: false,
+            dropped_permits: 0,
             changes: VecDeque::new(),
             jobs_to_log_line: jobs_between_log_lines(&settings),
             last_log_line_at: None,
@@ -105,9 +125,25 @@ impl Ledger {
         self.chosen.max(self.holders.floor().min(self.settings.maximum_threshold()))
     }
 
-    /// The time that a waiting job is expected to take.
+    /// The time for which a waiting job is expected to hold its slot.
     pub(crate) fn expected_execution_time(&self) -> Option<Duration> {
-        self.shift.mean().or_else(|| self.execution.mean())
+        self.abandoned.mean_slot_time(self.shift.mean().or_else(|| self.execution.mean()))
+    }
+
+    /// The patience that was last learnt, unless the settings turn that off. It may have lapsed.
+    pub(crate) fn patience(&self) -> Option<Learnt> {
+        self.patience.learnt().filter(|_| self.settings.maximum_wait() != Some(Duration::MAX))
+    }
+
+    /// The limit on waiting for a caller who may hang up.
+    pub(crate) fn wait_limit(&self, now: u64) -> Option<WaitLimit> {
+        let set = self.settings.maximum_wait().filter(|&longest| longest < Duration::MAX);
+        let execution_time = self.expected_execution_time().unwrap_or_default();
+        let learnt = self.patience().and_then(|learnt| learnt.wait_limit(now, execution_time));
+        [(set, WaitLimitSource::MaximumWait), (learnt, WaitLimitSource::Learnt)]
+            .into_iter()
+            .filter_map(|(longest, source)| Some(WaitLimit { longest: longest?, source }))
+            .min_by_key(|limit| limit.longest)
     }
 
     pub(crate) fn pin(&mut self, threshold: Option<usize>, now: u64) {
@@ -157,9 +193,9 @@ impl Ledger {
     }
 
     #[inline(always)]
-    fn consult_controller(&mut self, job: &Ended) {
+    fn consult_controller(&mut self, job: &Ended, verdict: Verdict) {
         let measurement = Measurement {
-            verdict: job.verdict,
+            verdict,
             started_ns: job.started,
             ended_ns: job.ended,
             running: job.running as usize,
@@ -212,6 +248,32 @@ impl Ledger {
         self.note_change(from, Reason::LongHolders, job.ended);
     }
 
+    /// Returns what the policy is to make of the job.
+    #[cold]
+    fn note_abandoned(&mut self, job: &Ended) -> Verdict {
+        self.follows_hang_ups = true;
+        let learnt = self.patience.note_abandoned(job);
+        self.news.extend(learnt.map(|learnt| News::LearntPatience(learnt.typical())));
+        let means_overload = self.abandoned.note_abandoned(job, &self.execution);
+        if means_overload { Verdict::Overloaded } else { Verdict::Ignored }
+    }
+
+    #[cold]
+    fn note_finished(&mut self, job: &Ended) {
+        self.patience.note_finished(job.ended - job.started);
+        self.abandoned.note_finished();
+        self.follows_hang_ups = !(self.patience.is_at_rest() && self.abandoned.are_forgotten());
+    }
+
+    #[cold]
+    fn note_dropped_permit(&mut self) -> Verdict {
+        self.dropped_permits += 1;
+        if self.dropped_permits == DROPS_TO_WARN && self.totals.ran() == self.totals.ignored {
+            self.news.push(News::OnlyDroppedPermits);
+        }
+        Verdict::Ignored
+    }
+
     fn within_bounds(&self, threshold: usize) -> usize {
         threshold.min(self.settings.maximum_threshold()).max(self.settings.minimum_threshold())
     }
@@ -255,16 +317,26 @@ impl Sink for Ledger {
             self.note_end_beside_holders(&job);
         }
         self.waits.record(job.waited);
-        self.totals.count(job.verdict);
-        if job.verdict == Verdict::Success {
+        self.totals.count(job.ending);
+        let verdict = match job.ending {
+            Ending::Judged(verdict) => {
+                if self.follows_hang_ups {
+                    self.note_finished(&job);
+                }
+                verdict
+            }
+            Ending::Dropped => self.note_dropped_permit(),
+            Ending::Abandoned => self.note_abandoned(&job),
+        };
+        if verdict == Verdict::Success {
             self.execution.push(job.ended - job.started);
             let settings = &self.settings;
             self.shift.observe(&job, || {
                 (settings.number_of_groups() + 1) * settings.elements_per_group()
             });
         }
-        if job.verdict != Verdict::Ignored && self.pinned.is_none() {
-            self.consult_controller(&job);
+        if verdict != Verdict::Ignored && self.pinned.is_none() {
+            self.consult_controller(&job, verdict);
         }
         self.jobs_to_log_line -= 1;
         if self.jobs_to_log_line == 0 {

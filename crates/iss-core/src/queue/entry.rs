@@ -39,6 +39,15 @@ pub(crate) trait Work: Send + 'static {
     }
 }
 
+/// Which of the instance's limits on waiting apply to a job.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum WaitLimits {
+    Neither,
+    /// Only `maximum_wait`: its sender cannot hang up.
+    Set,
+    SetAndLearnt,
+}
+
 /// What only some jobs have. The others pay nothing for it.
 #[derive(Default)]
 pub(crate) struct Options {
@@ -131,7 +140,8 @@ const ALWAYS_SET: NonZeroU64 = NonZeroU64::new(1 << 63).unwrap();
 const CALLER: u64 = 1 << 62;
 const HAS_OPTIONS: u64 = 1 << 61;
 const ASKED_TO_STOP: u64 = 1 << 60;
-const TICKET: u64 = ASKED_TO_STOP - 1;
+const MAY_HANG_UP: u64 = 1 << 59;
+const TICKET: u64 = MAY_HANG_UP - 1;
 
 /// In this order, a move of the whole and a move field by field use the same pieces. Otherwise
 /// each move stalls on the stores of the last, which doubles the cost of a queued job.
@@ -157,10 +167,16 @@ impl Entry {
     }
 
     /// A caller who waits for a slot to use itself.
-    pub(crate) fn caller(work: impl Work, options: Option<Options>) -> Self {
+    pub(crate) fn caller(work: impl Work, options: Option<Options>, limits: WaitLimits) -> Self {
         let mut entry = Self::job(work, options);
-        entry.bits |= CALLER;
+        entry.bits |=
+            if limits == WaitLimits::SetAndLearnt { CALLER | MAY_HANG_UP } else { CALLER };
         entry
+    }
+
+    /// Whether the learnt patience applies to it.
+    pub(crate) fn may_hang_up(&self) -> bool {
+        self.bits.get() & MAY_HANG_UP != 0
     }
 
     #[inline]

@@ -7,7 +7,7 @@ mod work;
 
 use std::collections::{BTreeSet, HashMap};
 
-pub(crate) use entry::{Entry, Options, Work};
+pub(crate) use entry::{Entry, Options, WaitLimits, Work};
 use lane::Lane;
 pub(crate) use work::{Caller, Detached, Submitted};
 

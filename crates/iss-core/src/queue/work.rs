@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::Work;
 use crate::result_slot::{ResultSlot, Withdrawal};
 use crate::verdict::run_judged;
-use crate::{JobError, Judge, Permit, Verdict, panics};
+use crate::{JobError, Judge, Permit, Refusal, Verdict, panics};
 
 /// A job whose outcome goes to a request.
 pub(crate) struct Submitted<F, J, T> {
@@ -75,7 +75,7 @@ impl<F: FnOnce() + Send + 'static> Work for Detached<F> {
 /// A `call` or an `acquire`. Its outcome is a permit, so if the caller has gone by the time the
 /// slot comes, dropping the outcome passes the slot on.
 pub(crate) struct Caller {
-    pub(crate) slot: Arc<ResultSlot<(), Permit>>,
+    pub(crate) slot: Arc<ResultSlot<(), Result<Permit, Refusal>>>,
     pub(crate) sent: u64,
 }
 
@@ -85,11 +85,16 @@ impl Work for Caller {
     }
 
     fn grant(&mut self, permit: Permit) {
-        self.slot.finish(Ok(permit));
+        self.slot.finish(Ok(Ok(permit)));
     }
 
     fn withdraw(&mut self, why: Withdrawal) {
-        self.slot.withdraw(why);
+        self.slot.finish(Ok(Err(match why {
+            // A caller that is still there is cancelled only by a shutdown.
+            Withdrawal::Cancelled => Refusal::ShutDown,
+            Withdrawal::Expired => Refusal::Expired,
+            Withdrawal::Doomed => Refusal::WaitTooLong,
+        })));
     }
 }
 

@@ -24,6 +24,7 @@ pub struct Settings {
     policy: Policy,
     always_queue: bool,
     queue_capacity: usize,
+    maximum_wait: Option<Duration>,
     log_every: Option<usize>,
     pub(crate) remarks: Remarks,
 }
@@ -83,6 +84,7 @@ impl Settings {
             always_queue: zero_threshold
                 || full.get(Setting::AlwaysQueue) == Some(Value::Flag(true)),
             queue_capacity: count(Setting::QueueCapacity),
+            maximum_wait: time(Setting::MaximumWait),
             log_every: full.count(Setting::LogEvery),
             remarks: Remarks::on(config),
         }
@@ -111,6 +113,9 @@ impl Settings {
         always_queue: bool;
         /// The most jobs that may wait.
         queue_capacity: usize;
+        /// The longest that a job may wait. `None` leaves only the learnt limit, and
+        /// `Duration::MAX` no limit at all.
+        maximum_wait: Option<Duration>;
         /// How many jobs end between two Info lines. `None` means 100, and at most one line a second.
         log_every: Option<usize>;
     }
@@ -129,6 +134,7 @@ impl Settings {
             Setting::Policy => Value::Policy(self.policy),
             Setting::AlwaysQueue => Value::Flag(self.always_queue),
             Setting::QueueCapacity => Value::Count(self.queue_capacity),
+            Setting::MaximumWait => Value::Time(self.maximum_wait?),
             Setting::LogEvery => Value::Count(self.log_every?),
         })
     }

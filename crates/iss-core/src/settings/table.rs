@@ -73,6 +73,10 @@ settings! {
     AlwaysQueue, always_queue, "iss.alwaysQueue", Flag(bool);
     /// The most jobs that may wait; 0 refuses whatever cannot start at once. Default: 100,000.
     QueueCapacity, queue_capacity, "iss.queueCapacity", Count(usize);
+    /// The longest that a job may wait. One that is estimated to wait longer is refused at once, and
+    /// one that does wait longer expires. `Duration::MAX` also turns off the limit that is learnt
+    /// from callers who hang up. Default: only the learnt limit.
+    MaximumWait, maximum_wait, "iss.maximumWait", Time(Duration);
     /// How many jobs end between two Info lines; 0 turns them off. Default: 100, at most one a second.
     LogEvery, log_every, "iss.logEvery", Count(usize);
 }

@@ -46,5 +46,5 @@ fn a_future_run_under_a_permit_gives_its_verdict_unless_it_is_dropped() {
     assert!(poll(&mut abandoned).is_pending());
     drop(abandoned);
     let totals = iss.status().totals;
-    assert_eq!((totals.overloaded, totals.ignored, iss.running()), (1, 1, 0));
+    assert_eq!((totals.overloaded, totals.abandoned, totals.ignored, iss.running()), (1, 1, 0, 0));
 }

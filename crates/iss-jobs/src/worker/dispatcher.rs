@@ -11,7 +11,7 @@ use std::task::{Wake, Waker};
 use std::time::{Duration, Instant};
 
 use crossbeam_channel::{Receiver, Sender};
-use iss_core::Permit;
+use iss_core::{Permit, Verdict};
 
 use super::delivery::deliver;
 use super::runner::{Handler, Runner};
@@ -228,10 +228,12 @@ impl Dispatcher {
                 self.running[lease].request_stop(why);
             }
         }
-        for ((lease, payload), permit) in reply.taken.into_iter().zip(permits) {
+        let mut permits = permits.into_iter();
+        for ((lease, payload), permit) in reply.taken.into_iter().zip(&mut permits) {
             let attempt = Arc::new(Attempt::new(lease, term(self.next.lease)));
             self.running.insert(lease, attempt.clone());
             self.runner.run(attempt, payload, permit);
         }
+        permits.for_each(|spare| spare.finish(Verdict::Ignored));
     }
 }

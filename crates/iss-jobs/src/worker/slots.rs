@@ -3,7 +3,7 @@
 use std::pin::Pin;
 use std::task::{Context, Poll, Waker};
 
-use iss_core::{Acquire, Iss, Permit};
+use iss_core::{Acquire, Iss, Permit, Verdict};
 
 /// Bounds an exchange's size, since each job may bring a megabyte.
 const MOST_AT_ONCE: usize = 256;
@@ -30,7 +30,7 @@ impl Slots {
         let room = self.iss.threshold().saturating_sub(leased);
         let mut permits = Vec::new();
         while permits.len() < wanted {
-            let request = self.waiting.get_or_insert_with(|| self.iss.acquire());
+            let request = self.waiting.get_or_insert_with(|| self.iss.job().patient().acquire());
             let Poll::Ready(answer) = Pin::new(request).poll(&mut Context::from_waker(&self.waker))
             else {
                 return permits;
@@ -38,7 +38,11 @@ impl Slots {
             self.waiting = None;
             match answer {
                 Ok(permit) if permits.len() < room => permits.push(permit),
-                _ => break,
+                Ok(spare) => {
+                    spare.finish(Verdict::Ignored);
+                    break;
+                }
+                Err(_) => break,
             }
         }
         self.waiting = None;

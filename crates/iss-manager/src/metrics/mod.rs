@@ -67,6 +67,7 @@ fn outcomes(status: &Status) -> Vec<(&'static str, f64)> {
         ("failed", totals.failed),
         ("overloaded", totals.overloaded),
         ("ignored", totals.ignored),
+        ("abandoned", totals.abandoned),
         ("cancelled", totals.cancelled),
         ("expired", totals.expired),
         ("refused", totals.refused),

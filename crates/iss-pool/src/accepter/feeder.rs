@@ -51,7 +51,8 @@ impl<T: Send + 'static> Feeder<T> {
             if patience.is_zero() || is_stopping || refusal == Refusal::ShutDown {
                 return Err(inlet.reject(request, refusal));
             }
-            if refusal == Refusal::NoThread {
+            // Only a full queue has held this thread up already.
+            if refusal != Refusal::QueueFull {
                 thread::sleep(GLANCE);
             }
         }

@@ -1,0 +1,76 @@
+//! What abandoned jobs say about the back end: whether it is overloaded, and how fast slots come free.
+
+use std::time::Duration;
+
+use iss_stats::Window;
+
+use super::Ended;
+use super::patience::DOOMED_SHARE;
+
+/// The weight of the latest job in the moving means: they cover about a default window.
+const WEIGHT: f64 = 0.01;
+/// Under this share of abandoned jobs, they are forgotten.
+const NEGLIGIBLE: f64 = 0.001;
+/// A caller who leaves before this quantile of the successes' times did not time out: it hedged.
+const SLOW_SUCCESS: f64 = 0.9;
+/// Up to this share of the jobs may outlast their callers whatever the load, for being huge.
+const HUGE_SHARE: f64 = 0.08;
+/// This many beyond that share mean overload. The count stops at twice this, so that it soon clears.
+const TOO_MANY: f64 = 3.0;
+
+#[derive(Default)]
+pub(super) struct Abandoned {
+    /// Their share of the recent jobs.
+    share: f64,
+    /// Their part of the recent jobs' mean slot time, in seconds.
+    slot_time: f64,
+    /// Jobs that were too slow for their callers, beyond `HUGE_SHARE`.
+    too_slow: f64,
+}
+
+impl Abandoned {
+    pub(super) fn are_forgotten(&self) -> bool {
+        self.share == 0.0
+    }
+
+    /// Hears of a job that was not abandoned.
+    pub(super) fn note_finished(&mut self) {
+        self.fade();
+        if self.share < NEGLIGIBLE {
+            *self = Self::default();
+        }
+    }
+
+    /// Hears of an abandoned job. Returns whether it means that the back end is overloaded.
+    pub(super) fn note_abandoned(&mut self, job: &Ended, successes: &Window) -> bool {
+        let ran = Duration::from_nanos(job.ended - job.started);
+        let waited = Duration::from_nanos(job.waited.unwrap_or(0));
+        self.fade();
+        self.share += WEIGHT;
+        self.slot_time += WEIGHT * ran.as_secs_f64();
+
+        let age = waited.saturating_add(ran);
+        let had_its_chance = waited <= age.mul_f64(DOOMED_SHARE);
+        let was_too_slow =
+            had_its_chance && Some(age) > successes.snapshot().quantile(SLOW_SUCCESS);
+        self.too_slow = (self.too_slow + f64::from(was_too_slow)).min(2.0 * TOO_MANY);
+        was_too_slow && self.too_slow > TOO_MANY
+    }
+
+    /// The mean time for which a job holds its slot, if the others hold it for `usual`.
+    pub(super) fn mean_slot_time(&self, usual: Option<Duration>) -> Option<Duration> {
+        if self.are_forgotten() {
+            return usual;
+        }
+        let seconds = usual.map_or(self.slot_time / self.share, |usual| {
+            (1.0 - self.share) * usual.as_secs_f64() + self.slot_time
+        });
+        Duration::try_from_secs_f64(seconds).ok()
+    }
+
+    fn fade(&mut self) {
+        self.share *= 1.0 - WEIGHT;
+        self.slot_time *= 1.0 - WEIGHT;
+        self.too_slow = (self.too_slow - HUGE_SHARE).max(0.0);
+    }
+}

@@ -1,0 +1,131 @@
+//! Learning how long callers wait, from the slots that are spent on callers who then leave.
+//!
+//! Callers who leave at random, after a mean time `T`, waste `execution time / T` of the slots however
+//! short the queue is. A limit on waiting pays only if more than that is wasted, which is when
+//!
+//! ```text
+//! the waits of the abandoned jobs  >  the execution times of the others
+//! ```
+//!
+//! The excess is summed, and never falls below zero (a cumulative-sum test). A job that is dropped
+//! early by design, or that is too large for any time-out, adds only its short wait. A caller who
+//! leaves the queue wastes no slot, and adds nothing.
+
+use std::time::Duration;
+
+/// The share of the patience, less a job's execution time, that a new caller may be estimated to wait.
+const WAIT_SHARE: f64 = 0.3;
+/// A caller who has waited this share of the patience is not started.
+pub(super) const DOOMED_SHARE: f64 = 0.6;
+/// The test needs an excess of this many patiences, plus one for each running job. So it is not met by
+/// the one round of jobs that is lost when a crowd leaves all at once.
+const FIRST_PROOF: f64 = 4.0;
+/// It needs this many to confirm a patience that has just been in force.
+const RENEWED_PROOF: f64 = 1.5;
+/// A limit that works leaves no hang-ups to learn from, so it lapses after this many patiences.
+const FIRST_TERM: u64 = 12;
+/// Each time that callers then hang up as before, the term doubles, up to this.
+const LONGEST_TERM: u64 = 48;
+
+#[derive(Default)]
+pub(super) struct Patience {
+    /// All in nanoseconds, since the excess was last zero.
+    excess: f64,
+    ages: f64,
+    squared_ages: f64,
+    oldest: u64,
+    learnt: Option<Learnt>,
+}
+
+/// How long callers were found to wait. Times are in nanoseconds.
+#[derive(Clone, Copy)]
+pub(crate) struct Learnt {
+    typical: u64,
+    /// The greatest age at which one hung up.
+    oldest: u64,
+    at: u64,
+    /// How many patiences it stays in force.
+    term: u64,
+}
+
+impl Patience {
+    pub(super) fn learnt(&self) -> Option<Learnt> {
+        self.learnt
+    }
+
+    /// Hears of a job that was not abandoned.
+    pub(super) fn note_finished(&mut self, execution_ns: u64) {
+        self.excess -= execution_ns as f64;
+        if self.excess <= 0.0 {
+            self.start_again();
+        }
+    }
+
+    /// Whether there is no excess for a finished job to take back.
+    pub(super) fn is_at_rest(&self) -> bool {
+        self.excess == 0.0
+    }
+
+    /// Hears of an abandoned job. Returns the patience, if that has proved one.
+    pub(super) fn note_abandoned(&mut self, job: &super::Ended) -> Option<Learnt> {
+        let waited = job.waited.filter(|&waited| waited > 0)?;
+        let age = waited.saturating_add(job.ended - job.started);
+        self.excess += waited as f64;
+        self.ages += age as f64;
+        self.squared_ages += (age as f64).powi(2);
+        self.oldest = self.oldest.max(age);
+        // Weighted by age, so that early hedges among the time-outs hardly count.
+        let typical = self.squared_ages / self.ages;
+
+        let now = job.ended;
+        let confirmed = self
+            .learnt
+            .filter(|old| old.terms_since(now) < 2 && typical > old.typical as f64 / 2.0);
+        let proof = confirmed.map_or(FIRST_PROOF + f64::from(job.running), |_| RENEWED_PROOF);
+        if self.excess < proof * typical {
+            return None;
+        }
+        let (term, oldest) = match confirmed {
+            None => (FIRST_TERM, self.oldest),
+            Some(old) if old.is_in_force(now) => (old.term, self.oldest.max(old.oldest)),
+            Some(old) => (LONGEST_TERM.min(2 * old.term), self.oldest),
+        };
+        self.learnt = Some(Learnt { typical: typical as u64, oldest, at: now, term });
+        self.start_again();
+        self.learnt
+    }
+
+    fn start_again(&mut self) {
+        *self = Self { learnt: self.learnt, ..Self::default() };
+    }
+}
+
+impl Learnt {
+    pub(crate) fn typical(&self) -> Duration {
+        Duration::from_nanos(self.typical)
+    }
+
+    /// The longest estimated wait that a new caller is accepted with, while this is in force.
+    pub(super) fn wait_limit(&self, now: u64, execution_time: Duration) -> Option<Duration> {
+        let spare = self.typical().saturating_sub(execution_time);
+        self.is_in_force(now).then(|| spare.mul_f64(WAIT_SHARE))
+    }
+
+    /// Whether a caller who was `sent` then would leave before its job ended. One who has outwaited
+    /// all that hung up is plainly of another kind.
+    pub(crate) fn dooms(&self, sent: u64, now: u64) -> bool {
+        let age = now.saturating_sub(sent);
+        self.is_in_force(now)
+            && age as f64 > DOOMED_SHARE * self.typical as f64
+            && age <= self.oldest
+    }
+
+    pub(crate) fn is_in_force(&self, now: u64) -> bool {
+        self.terms_since(now) == 0
+    }
+
+    /// The distance either way, in case the processor's counter has been reset.
+    fn terms_since(&self, now: u64) -> u64 {
+        now.abs_diff(self.at) / self.typical.saturating_mul(self.term).max(1)
+    }
+}
