@@ -9,6 +9,7 @@ pub mod progress;
 pub mod random;
 pub mod report;
 pub mod scenarios;
+pub mod storm;
 pub mod summary;
 pub mod threads;
 
@@ -16,7 +17,6 @@ mod burst;
 #[cfg(feature = "durable")]
 mod durable;
 mod estimates;
-#[cfg(feature = "interfaces")]
 mod interfaces;
 #[cfg(feature = "overhead")]
 mod overhead;

@@ -16,6 +16,11 @@ impl Random {
         Self(Xoshiro256PlusPlus::seed_from_u64(seed))
     }
 
+    /// A stream of `seed` that is unrelated to those with other names.
+    pub fn named(name: &str, seed: u64) -> Self {
+        Self::new(name.bytes().fold(seed, |hash, byte| hash.wrapping_mul(31) ^ byte as u64))
+    }
+
     /// An independent stream, for another thread or purpose.
     pub fn fork(&mut self) -> Self {
         Self::new(self.0.random())

@@ -45,6 +45,7 @@ pub const DEFAULT: &str = "overload";
 pub const ALL: &[Scenario] = &[
     scenario!("overload", crate::overload::run, "Sequential, all at once and through ISS, on a modelled server that thrashes"),
     scenario!(feature "control", crate::control::report::run, "The policies and their peers against the best fixed threshold, in virtual time"),
+    scenario!(feature "storm", crate::storm::report::run, "Goodput when clients hang up and retry, in virtual time and before PostgreSQL"),
     scenario!("cpu", crate::work::local::cpu, "Real work under each policy: jobs that only compute"),
     scenario!("waiting", crate::work::local::waiting, "Real work under each policy: jobs that mostly sleep"),
     scenario!("scan", crate::work::local::scan, "Real work under each policy: a memory scan that thrashes the cache"),
@@ -53,7 +54,7 @@ pub const ALL: &[Scenario] = &[
     scenario!("estimates", crate::estimates::run, "Estimated against actual waits, in virtual time"),
     scenario!("burst", crate::burst::run, "A working group's threads as its load bursts and ebbs"),
     scenario!(feature "overhead", crate::overhead::run, "The cost per job, against other limiters, histograms and thread pools"),
-    scenario!(feature "interfaces", crate::interfaces::run, "The cost of every other interface, at a usual size and ten times that"),
+    scenario!("interfaces", crate::interfaces::run, "The cost of every other interface, at a usual size and ten times that"),
     scenario!(feature "durable", crate::durable::run, "Durable jobs in SQLite, against effectum and apalis and from a backlog of a million"),
     scenario!("stress", crate::stress::run, "Every operation at once, checked for lost jobs, slots, threads and memory"),
 ];

@@ -27,7 +27,10 @@ impl<J> Lane<J> {
     }
 }
 
-pub(super) struct Backend<'a, J> {
+/// Where a job is filed: its lane, and its key there.
+pub(crate) type Place = (usize, (u64, u64));
+
+pub(crate) struct Backend<'a, J> {
     world: &'a World,
     phase: Phase,
     speed: f64,
@@ -38,7 +41,7 @@ pub(super) struct Backend<'a, J> {
 }
 
 impl<'a, J> Backend<'a, J> {
-    pub(super) fn new(world: &'a World, sizes: Random) -> Self {
+    pub(crate) fn new(world: &'a World, sizes: Random) -> Self {
         Self {
             world,
             phase: world.phases[0],
@@ -50,7 +53,7 @@ impl<'a, J> Backend<'a, J> {
         }
     }
 
-    pub(super) fn enter(&mut self, phase: Phase) {
+    pub(crate) fn enter(&mut self, phase: Phase) {
         self.phase = phase;
     }
 
@@ -58,25 +61,32 @@ impl<'a, J> Backend<'a, J> {
         self.speed = speed;
     }
 
-    pub(super) fn admit(&mut self, job: J) {
+    /// Returns the job's place, unless it must first wait for a core.
+    pub(crate) fn admit(&mut self, job: J) -> Option<Place> {
         let inside = self.lanes[QUICK].jobs.len() + self.lanes[SLOW].jobs.len();
         let (lane, size) = if self.world.fails_at.is_some_and(|limit| inside >= limit) {
             (FAILING, 0.1)
         } else if self.world.sharing == Sharing::InTurn && inside >= self.phase.capacity {
-            return self.waiting_for_a_core.push_back(job);
+            self.waiting_for_a_core.push_back(job);
+            return None;
         } else {
             let (size, slow) = self.world.sizes.draw(&mut self.sizes);
             (if slow { SLOW } else { QUICK }, size)
         };
-        let lane = &mut self.lanes[lane];
         self.admitted += 1;
         // Positive floats sort as their bits do.
-        let ends_at = (lane.served + size * self.phase.job_time).to_bits();
-        lane.jobs.insert((ends_at, self.admitted), job);
+        let key = ((self.lanes[lane].served + size * self.phase.job_time).to_bits(), self.admitted);
+        self.lanes[lane].jobs.insert(key, job);
+        Some((lane, key))
+    }
+
+    /// Stops work on a job.
+    pub(crate) fn remove(&mut self, (lane, key): Place) {
+        self.lanes[lane].jobs.remove(&key);
     }
 
     /// Runs until a job ends or `limit` seconds pass. Returns the time taken, and that job.
-    pub(super) fn run(&mut self, limit: f64) -> (f64, Option<(J, Verdict)>) {
+    pub(crate) fn run(&mut self, limit: f64) -> (f64, Option<(J, Verdict)>) {
         let (quick, slow) = self.speeds();
         self.lanes[QUICK].speed = quick * self.speed;
         self.lanes[SLOW].speed = slow * self.speed;

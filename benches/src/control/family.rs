@@ -116,8 +116,7 @@ impl Family {
 
     /// Draws one scenario. The same seed gives unrelated draws in different families.
     pub fn draw(&self, seed: u64) -> World {
-        let salted = self.name.bytes().fold(seed, |hash, byte| hash.wrapping_mul(31) ^ byte as u64);
-        let random = &mut Random::new(salted);
+        let random = &mut Random::named(self.name, seed);
         let phase = Phase {
             capacity: random.log_uniform(4.0..200.0).round() as usize,
             job_time: random.log_uniform(0.001..10.0),
@@ -145,11 +144,11 @@ const fn family(name: &'static str, shape: fn(&mut World, &mut Random)) -> Famil
     Family { name, unscored: 0, shape }
 }
 
-fn retrograde(random: &mut Random) -> Curve {
+pub(crate) fn retrograde(random: &mut Random) -> Curve {
     Curve::Retrograde { contention: random.uniform(0.0..0.03) }
 }
 
-fn cliff(random: &mut Random) -> Curve {
+pub(crate) fn cliff(random: &mut Random) -> Curve {
     Curve::Cliff { steepness: random.uniform(1.0..3.0) }
 }
 

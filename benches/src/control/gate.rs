@@ -22,6 +22,12 @@ impl Policy {
         Self(Arc::new(move || Iss::builder(config.clone().log_every(0))))
     }
 
+    /// A new instance under this policy, on `clock` or else the system's.
+    pub fn instance(&self, clock: Option<&ManualClock>) -> Iss {
+        let builder = clock.into_iter().cloned().fold((self.0)(), IssBuilder::clock);
+        builder.build().expect("the settings are valid")
+    }
+
     /// Auto, on its defaults.
     pub fn auto() -> Self {
         Self::new(Config::auto())
@@ -57,8 +63,7 @@ pub(super) struct Gates {
 impl Gates {
     pub(super) fn new(policy: &Policy, instances: usize) -> Self {
         let clock = ManualClock::new();
-        let build = |_| (policy.0)().clock(clock.clone()).build().expect("the settings are valid");
-        let instances = (0..instances).map(build).map(|iss| (iss, None)).collect();
+        let instances = (0..instances).map(|_| (policy.instance(Some(&clock)), None)).collect();
         Self { clock, now: Duration::ZERO, instances }
     }
 

@@ -3,9 +3,9 @@
 //! A [`Family`] draws a [`World`] from a seed, [`run`] takes it through a [`Policy`], and a
 //! [`Score`] compares that with the best fixed threshold in hindsight.
 
-mod backend;
+pub(crate) mod backend;
 mod curve;
-mod family;
+pub(crate) mod family;
 mod gate;
 pub mod peers;
 #[cfg(feature = "control")]

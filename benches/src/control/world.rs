@@ -83,7 +83,7 @@ pub struct Sizes {
 
 impl Sizes {
     /// A size, and whether the job is a slow one.
-    pub(super) fn draw(self, random: &mut Random) -> (f64, bool) {
+    pub(crate) fn draw(self, random: &mut Random) -> (f64, bool) {
         let size = match self.sigma {
             Some(sigma) => random.lognormal(sigma),
             None => random.exponential(),

@@ -1,7 +1,9 @@
-//! The same jobs sent sequentially, all at once and through ISS to a server that thrashes.
+//! A server that thrashes: the same jobs sent sequentially, all at once and through ISS, and then a
+//! spike of clients who hang up.
 
 mod plots;
 mod server;
+mod spike;
 mod ways;
 
 use std::path::{Path, PathBuf};
@@ -82,6 +84,7 @@ pub(crate) fn run(flags: Flags) -> Result<Report> {
     report.table(burst_table(&measured));
     report.table(speed_up_table(&measured));
     report.table(steady_table(&measured));
+    spike::add(&mut report, &flags)?;
     report.plot(plots::load(&measured, &flags).save("overload-load")?);
     report.plot(plots::timeline(&measured, &flags).save("overload-timeline")?);
     Ok(report)

@@ -1,25 +1,29 @@
 //! A modelled server that slows down past its capacity. Its jobs sleep; they use no CPU.
 
 use std::collections::BTreeMap;
-use std::sync::{Mutex, MutexGuard};
-use std::thread::{self, Thread};
+use std::sync::{Arc, Mutex, MutexGuard, mpsc};
+use std::thread;
 use std::time::{Duration, Instant};
+
+use tokio::sync::oneshot;
 
 /// The share of its best rate that the server keeps however crowded it is.
 pub(super) const FLOOR: f64 = 0.05;
 
-/// The jobs inside share the server equally, so one counter tracks the progress of them all.
 pub(super) struct Server {
-    capacity: usize,
-    inside: Mutex<Inside>,
+    inside: Arc<Mutex<Inside>>,
+    /// Tells the thread that ends jobs of a change, and stops it by being dropped.
+    changed: mpsc::Sender<()>,
 }
 
+/// The jobs inside share the server equally, so one counter tracks the progress of them all.
 struct Inside {
+    capacity: usize,
     /// The work that a job would have had done, had it been inside from the start.
     progress: Duration,
     as_of: Instant,
-    /// Each job's thread, by the progress at which it ends and its order of arrival.
-    jobs: BTreeMap<(Duration, u64), Thread>,
+    /// By the progress at which each ends, and its order of arrival.
+    jobs: BTreeMap<(Duration, u64), oneshot::Sender<()>>,
     arrivals: u64,
 }
 
@@ -31,61 +35,69 @@ fn total_rate(capacity: usize, jobs: usize) -> f64 {
 
 impl Server {
     pub(super) fn new(capacity: usize) -> Self {
-        let inside = Inside {
-            progress: Duration::ZERO,
-            as_of: Instant::now(),
-            jobs: BTreeMap::new(),
-            arrivals: 0,
-        };
-        Self { capacity, inside: Mutex::new(inside) }
+        let (progress, as_of, jobs) = (Duration::ZERO, Instant::now(), BTreeMap::new());
+        let inside = Arc::new(Mutex::new(Inside { capacity, progress, as_of, jobs, arrivals: 0 }));
+        let ((changed, changes), watched) = (mpsc::channel(), Arc::clone(&inside));
+        thread::spawn(move || {
+            loop {
+                let left = caught_up(&watched).next_end().unwrap_or(Duration::MAX);
+                if changes.recv_timeout(left) == Err(mpsc::RecvTimeoutError::Disconnected) {
+                    return;
+                }
+            }
+        });
+        Self { inside, changed }
     }
 
-    /// Blocks until a job that would take `size` on an idle server is done.
-    pub(super) fn serve(&self, size: Duration) {
-        let mut inside = self.caught_up();
+    /// Starts a job that would take `size` on an idle server. It runs to its end even if no one
+    /// waits for it any more, as a database's query does.
+    pub(super) fn start(&self, size: Duration) -> oneshot::Receiver<()> {
+        let ((end, ended), mut inside) = (oneshot::channel(), caught_up(&self.inside));
         inside.arrivals += 1;
         let key = (inside.progress + size, inside.arrivals);
-        inside.jobs.insert(key, thread::current());
-        while inside.jobs.contains_key(&key) {
-            // Only the next job to end watches the clock. Arrivals can only make its alarm early.
-            let alarm = self.next_end(&inside).filter(|_| inside.jobs.keys().next() == Some(&key));
-            drop(inside);
-            alarm.map_or_else(thread::park, thread::park_timeout);
-            inside = self.caught_up();
+        inside.jobs.insert(key, end);
+        // Otherwise the arrival can only have made the alarm early.
+        if inside.jobs.keys().next() == Some(&key) {
+            self.changed.send(()).ok();
         }
+        ended
     }
 
-    /// Ends each job that is due at its exact modelled time, however late this thread woke.
-    fn caught_up(&self) -> MutexGuard<'_, Inside> {
-        let mut inside = self.inside.lock().expect("the model does not panic");
-        let (now, before) = (Instant::now(), inside.jobs.len());
-        while let Some(left) = self.next_end(&inside) {
-            if inside.as_of + left > now {
-                let done = (now - inside.as_of).mul_f64(self.speed(&inside));
-                inside.progress += done;
-                break;
-            }
-            inside.as_of += left;
-            if let Some(((end, _), thread)) = inside.jobs.pop_first() {
-                inside.progress = end;
-                thread.unpark();
-            }
-        }
-        inside.as_of = now;
-        if let Some(next) = inside.jobs.values().next().filter(|_| inside.jobs.len() < before) {
-            next.unpark();
-        }
-        inside
+    /// Blocks until such a job is done.
+    pub(super) fn serve(&self, size: Duration) {
+        self.start(size).blocking_recv().expect("the server outlives this call");
     }
+}
 
-    fn next_end(&self, inside: &Inside) -> Option<Duration> {
-        let (end, _) = inside.jobs.keys().next()?;
-        Some(end.saturating_sub(inside.progress).div_f64(self.speed(inside)))
+/// Ends each job that is due at its exact modelled time, however late this thread woke.
+fn caught_up(inside: &Mutex<Inside>) -> MutexGuard<'_, Inside> {
+    let mut inside = inside.lock().expect("the model does not panic");
+    let now = Instant::now();
+    while let Some(left) = inside.next_end() {
+        if inside.as_of + left > now {
+            let done = (now - inside.as_of).mul_f64(inside.speed());
+            inside.progress += done;
+            break;
+        }
+        inside.as_of += left;
+        if let Some(((progress, _), end)) = inside.jobs.pop_first() {
+            inside.progress = progress;
+            end.send(()).ok();
+        }
+    }
+    inside.as_of = now;
+    inside
+}
+
+impl Inside {
+    fn next_end(&self) -> Option<Duration> {
+        let (end, _) = self.jobs.keys().next()?;
+        Some(end.saturating_sub(self.progress).div_f64(self.speed()))
     }
 
     /// How fast each job runs, where 1 is its speed on an idle server.
-    fn speed(&self, inside: &Inside) -> f64 {
-        total_rate(self.capacity, inside.jobs.len()) / inside.jobs.len() as f64
+    fn speed(&self) -> f64 {
+        total_rate(self.capacity, self.jobs.len()) / self.jobs.len() as f64
     }
 }
 

@@ -56,7 +56,6 @@ fn overhead_compares_every_path_and_the_inline_one_allocates_nothing() {
 }
 
 #[test]
-#[cfg(feature = "interfaces")]
 fn interfaces_times_every_case_at_both_sizes() {
     let report = report(&["interfaces", "--rounds", "1", "--shrink", "100"]);
     assert_positive(&report, "cost_per_operation", "growth");

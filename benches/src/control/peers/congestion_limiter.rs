@@ -88,6 +88,13 @@ impl<A> Replay<A> {
 
 impl<A: LimitAlgorithm + Send + 'static> Controller for Replay<A> {
     fn observe(&mut self, job: &Measurement<'_>) -> Option<Decision> {
+        // On real sockets, a job ends inside another runtime.
+        tokio::task::block_in_place(|| self.replay(job))
+    }
+}
+
+impl<A: LimitAlgorithm> Replay<A> {
+    fn replay(&mut self, job: &Measurement<'_>) -> Option<Decision> {
         let outcome =
             if job.verdict == Verdict::Success { Outcome::Success } else { Outcome::Overload };
         self.job_clock.block_on(async {

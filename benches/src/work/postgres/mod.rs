@@ -8,7 +8,7 @@ use postgres::{Client, Config, NoTls};
 use super::Job;
 use crate::flags;
 use crate::report::Report;
-use server::PrivateServer;
+pub(crate) use server::PrivateServer;
 
 const USUAL_CALLERS: usize = 200;
 

@@ -20,7 +20,7 @@ const USER: &str = "bench";
 const START_TIME_LIMIT: Duration = Duration::from_secs(60);
 
 /// Dropping it stops the server and deletes its files.
-pub(super) struct PrivateServer {
+pub(crate) struct PrivateServer {
     /// A direct child, so that Ctrl-C reaches it too.
     process: Child,
     home: Home,
@@ -34,7 +34,7 @@ struct Home {
 }
 
 impl PrivateServer {
-    pub(super) fn start(callers: usize) -> Result<Self> {
+    pub(crate) fn start(callers: usize) -> Result<Self> {
         let home = Home::new()?;
         // Other users of the machine can reach the port, so it takes a password.
         let password = format!("{:x}", RandomState::new().hash_one(0));
@@ -74,7 +74,7 @@ impl PrivateServer {
         Ok(server)
     }
 
-    pub(super) fn config(&self) -> Config {
+    pub(crate) fn config(&self) -> Config {
         self.config.clone()
     }
 }

@@ -57,6 +57,9 @@ pub enum Reason {
     /// Nothing ended for long after auto cut the threshold, so it keeps one slot beside the jobs
     /// that still run.
     LongHolders,
+    /// Callers hung up on jobs that the back end may still be working on, so their slots are kept
+    /// from new jobs. One comes back for each job that finishes.
+    AbandonedJobs,
     /// [`Iss::pin`](crate::Iss::pin) was called.
     Pinned,
     /// [`Iss::unpin`](crate::Iss::unpin) was called.
@@ -97,6 +100,9 @@ impl fmt::Display for Reason {
                 "a climb added delay, so that is being held; the back end may be shared",
             ),
             Self::LongHolders => f.write_str("the number of long-running jobs changed"),
+            Self::AbandonedJobs => {
+                f.write_str("the number of abandoned jobs that may still be running changed")
+            }
             Self::Pinned => f.write_str("pinned"),
             Self::Unpinned => f.write_str("unpinned"),
             Self::Reconfigured => f.write_str("the settings changed"),

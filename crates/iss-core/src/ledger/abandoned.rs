@@ -6,6 +6,8 @@ use iss_stats::Window;
 
 use super::Ended;
 use super::patience::DOOMED_SHARE;
+use crate::Verdict;
+use crate::verdict::Ending;
 
 /// The weight of the latest job in the moving means: they cover about a default window.
 const WEIGHT: f64 = 0.01;
@@ -26,6 +28,9 @@ pub(super) struct Abandoned {
     slot_time: f64,
     /// Jobs that were too slow for their callers, beyond `HUGE_SHARE`.
     too_slow: f64,
+    /// How many the back end is taken to be still working on.
+    lingering: usize,
+    pub(super) longest_age: Duration,
 }
 
 impl Abandoned {
@@ -33,16 +38,25 @@ impl Abandoned {
         self.share == 0.0
     }
 
+    /// The slots to keep from new jobs. One abandoned job alone takes none: it may just be huge.
+    #[inline(always)]
+    pub(super) fn slots_withheld(&self) -> usize {
+        self.lingering.saturating_sub(1)
+    }
+
     /// Hears of a job that was not abandoned.
-    pub(super) fn note_finished(&mut self) {
+    pub(super) fn note_finished(&mut self, job: &Ended) {
         self.fade();
-        if self.share < NEGLIGIBLE {
+        if job.ending != Ending::Judged(Verdict::Overloaded) {
+            self.lingering = self.lingering.saturating_sub(1);
+        }
+        if self.share < NEGLIGIBLE && self.lingering == 0 {
             *self = Self::default();
         }
     }
 
     /// Hears of an abandoned job. Returns whether it means that the back end is overloaded.
-    pub(super) fn note_abandoned(&mut self, job: &Ended, successes: &Window) -> bool {
+    pub(super) fn note_abandoned(&mut self, job: &Ended, successes: &Window, slots: usize) -> bool {
         let ran = Duration::from_nanos(job.ended - job.started);
         let waited = Duration::from_nanos(job.waited.unwrap_or(0));
         self.fade();
@@ -50,11 +64,13 @@ impl Abandoned {
         self.slot_time += WEIGHT * ran.as_secs_f64();
 
         let age = waited.saturating_add(ran);
-        let had_its_chance = waited <= age.mul_f64(DOOMED_SHARE);
-        let was_too_slow =
-            had_its_chance && Some(age) > successes.snapshot().quantile(SLOW_SUCCESS);
+        let timed_out = Some(age) > successes.snapshot().quantile(SLOW_SUCCESS);
+        let was_the_last_slot = self.lingering >= slots;
+        self.lingering = slots.min(self.lingering + usize::from(timed_out));
+        self.longest_age = self.longest_age.max(age);
+        let was_too_slow = timed_out && waited <= age.mul_f64(DOOMED_SHARE);
         self.too_slow = (self.too_slow + f64::from(was_too_slow)).min(2.0 * TOO_MANY);
-        was_too_slow && self.too_slow > TOO_MANY
+        was_too_slow && self.too_slow > TOO_MANY && !was_the_last_slot
     }
 
     /// The mean time for which a job holds its slot, if the others hold it for `usual`.

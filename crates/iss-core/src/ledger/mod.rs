@@ -120,9 +120,15 @@ impl Ledger {
         self.pinned.unwrap_or_else(|| self.unpinned())
     }
 
-    #[inline(always)]
     fn unpinned(&self) -> usize {
-        self.chosen.max(self.holders.floor().min(self.settings.maximum_threshold()))
+        let moves = !matches!(self.controller, Chooser::Fixed);
+        let withheld = if moves { self.abandoned.slots_withheld() } else { 0 };
+        self.beside_holders(self.within_bounds(self.chosen.saturating_sub(withheld)))
+    }
+
+    #[inline(always)]
+    fn beside_holders(&self, threshold: usize) -> usize {
+        threshold.max(self.holders.floor().min(self.settings.maximum_threshold()))
     }
 
     /// The time for which a waiting job is expected to hold its slot.
@@ -200,7 +206,7 @@ impl Ledger {
             ended_ns: job.ended,
             running: job.running as usize,
             saw_queue: job.saw_queue,
-            threshold: self.unpinned(),
+            threshold: self.beside_holders(self.chosen),
             settings: &self.settings,
             window: &self.execution,
         };
@@ -226,7 +232,10 @@ impl Ledger {
         if !self.holders.is_watching() {
             return None;
         }
-        let silence = self.execution.mean().unwrap_or_default().saturating_mul(SILENT_MEANS);
+        let mean = self.execution.mean().or_else(|| self.expected_execution_time());
+        let silence = mean.unwrap_or_default().saturating_mul(SILENT_MEANS);
+        // Jobs that are merely slow end when their callers hang up, and so are no long holders.
+        let silence = silence.max(self.abandoned.longest_age.saturating_mul(2));
         let silence = nanos(silence.max(SHORTEST_SILENCE));
         let due = self.last_end.saturating_add(silence);
         if now < due {
@@ -252,16 +261,23 @@ impl Ledger {
     #[cold]
     fn note_abandoned(&mut self, job: &Ended) -> Verdict {
         self.follows_hang_ups = true;
-        let learnt = self.patience.note_abandoned(job);
+        let (from, unpinned) = (self.threshold(), self.unpinned());
+        let means_overload = self.abandoned.note_abandoned(job, &self.execution, self.chosen);
+        if self.unpinned() < unpinned {
+            self.holders.note_cut(unpinned, job.ended);
+        }
+        self.note_change(from, Reason::AbandonedJobs, job.ended);
+        let learnt = self.patience.note_abandoned(job, means_overload);
         self.news.extend(learnt.map(|learnt| News::LearntPatience(learnt.typical())));
-        let means_overload = self.abandoned.note_abandoned(job, &self.execution);
         if means_overload { Verdict::Overloaded } else { Verdict::Ignored }
     }
 
     #[cold]
     fn note_finished(&mut self, job: &Ended) {
         self.patience.note_finished(job.ended - job.started);
-        self.abandoned.note_finished();
+        let from = self.threshold();
+        self.abandoned.note_finished(job);
+        self.note_change(from, Reason::AbandonedJobs, job.ended);
         self.follows_hang_ups = !(self.patience.is_at_rest() && self.abandoned.are_forgotten());
     }
 
@@ -319,15 +335,13 @@ impl Sink for Ledger {
         self.waits.record(job.waited);
         self.totals.count(job.ending);
         let verdict = match job.ending {
-            Ending::Judged(verdict) => {
-                if self.follows_hang_ups {
-                    self.note_finished(&job);
-                }
-                verdict
-            }
+            Ending::Judged(verdict) => verdict,
             Ending::Dropped => self.note_dropped_permit(),
             Ending::Abandoned => self.note_abandoned(&job),
         };
+        if self.follows_hang_ups && job.ending != Ending::Abandoned {
+            self.note_finished(&job);
+        }
         if verdict == Verdict::Success {
             self.execution.push(job.ended - job.started);
             let settings = &self.settings;
@@ -335,7 +349,10 @@ impl Sink for Ledger {
                 (settings.number_of_groups() + 1) * settings.elements_per_group()
             });
         }
-        if verdict != Verdict::Ignored && self.pinned.is_none() {
+        // Beside abandoned work, a job's time says nothing about the number that ISS has running.
+        let is_telling = verdict == Verdict::Overloaded
+            || (verdict != Verdict::Ignored && self.abandoned.slots_withheld() == 0);
+        if is_telling && self.pinned.is_none() {
             self.consult_controller(&job, verdict);
         }
         self.jobs_to_log_line -= 1;

@@ -19,7 +19,7 @@ const WAIT_SHARE: f64 = 0.3;
 pub(super) const DOOMED_SHARE: f64 = 0.6;
 /// The test needs an excess of this many patiences, plus one for each running job. So it is not met by
 /// the one round of jobs that is lost when a crowd leaves all at once.
-const FIRST_PROOF: f64 = 4.0;
+const FIRST_PROOF: f64 = 2.0;
 /// It needs this many to confirm a patience that has just been in force.
 const RENEWED_PROOF: f64 = 1.5;
 /// A limit that works leaves no hang-ups to learn from, so it lapses after this many patiences.
@@ -33,7 +33,7 @@ pub(super) struct Patience {
     excess: f64,
     ages: f64,
     squared_ages: f64,
-    oldest: u64,
+    most_running: u32,
     learnt: Option<Learnt>,
 }
 
@@ -41,8 +41,6 @@ pub(super) struct Patience {
 #[derive(Clone, Copy)]
 pub(crate) struct Learnt {
     typical: u64,
-    /// The greatest age at which one hung up.
-    oldest: u64,
     at: u64,
     /// How many patiences it stays in force.
     term: u64,
@@ -67,13 +65,19 @@ impl Patience {
     }
 
     /// Hears of an abandoned job. Returns the patience, if that has proved one.
-    pub(super) fn note_abandoned(&mut self, job: &super::Ended) -> Option<Learnt> {
-        let waited = job.waited.filter(|&waited| waited > 0)?;
+    pub(super) fn note_abandoned(
+        &mut self,
+        job: &super::Ended,
+        means_overload: bool,
+    ) -> Option<Learnt> {
+        let waited = job.waited.unwrap_or(0);
         let age = waited.saturating_add(job.ended - job.started);
-        self.excess += waited as f64;
+        // In an overloaded back end, a job's time there is a wait too.
+        let delay = Some(if means_overload { age } else { waited }).filter(|&delay| delay > 0)?;
+        self.excess += delay as f64;
         self.ages += age as f64;
         self.squared_ages += (age as f64).powi(2);
-        self.oldest = self.oldest.max(age);
+        self.most_running = self.most_running.max(job.running);
         // Weighted by age, so that early hedges among the time-outs hardly count.
         let typical = self.squared_ages / self.ages;
 
@@ -81,16 +85,18 @@ impl Patience {
         let confirmed = self
             .learnt
             .filter(|old| old.terms_since(now) < 2 && typical > old.typical as f64 / 2.0);
-        let proof = confirmed.map_or(FIRST_PROOF + f64::from(job.running), |_| RENEWED_PROOF);
+        let is_plain = confirmed.is_some() || means_overload;
+        let proof =
+            if is_plain { RENEWED_PROOF } else { FIRST_PROOF + f64::from(self.most_running) };
         if self.excess < proof * typical {
             return None;
         }
-        let (term, oldest) = match confirmed {
-            None => (FIRST_TERM, self.oldest),
-            Some(old) if old.is_in_force(now) => (old.term, self.oldest.max(old.oldest)),
-            Some(old) => (LONGEST_TERM.min(2 * old.term), self.oldest),
+        let term = match confirmed {
+            None => FIRST_TERM,
+            Some(old) if old.is_in_force(now) => old.term,
+            Some(old) => LONGEST_TERM.min(2 * old.term),
         };
-        self.learnt = Some(Learnt { typical: typical as u64, oldest, at: now, term });
+        self.learnt = Some(Learnt { typical: typical as u64, at: now, term });
         self.start_again();
         self.learnt
     }
@@ -117,7 +123,7 @@ impl Learnt {
         let age = now.saturating_sub(sent);
         self.is_in_force(now)
             && age as f64 > DOOMED_SHARE * self.typical as f64
-            && age <= self.oldest
+            && age <= self.typical.saturating_mul(2)
     }
 
     pub(crate) fn is_in_force(&self, now: u64) -> bool {

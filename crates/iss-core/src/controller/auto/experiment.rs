@@ -101,7 +101,11 @@ impl Experiment {
     pub(super) fn observe(&mut self, ended: &Measurement<'_>, job: &Job) -> Option<Decision> {
         self.block.add(job);
 
-        let decision = if let Some(cut) = self.guards.check_verdicts(ended, &self.block) {
+        let decision = if self.stall.is_shown_by_verdict(ended.verdict) {
+            self.guards = Guards::default();
+            let cut = self.cut_after_stall(self.block.threshold);
+            Some(self.end_stay(cut))
+        } else if let Some(cut) = self.guards.check_verdicts(ended, &self.block) {
             self.record = None;
             Some(self.end_stay(cut))
         } else if self.block.is_complete(self.noise.coverage) {
@@ -142,16 +146,20 @@ impl Experiment {
         if slow_ones_left || !self.is_stalled(job) {
             return None;
         }
+        Some(self.cut_after_stall(job.running))
+    }
+
+    fn cut_after_stall(&mut self, running: usize) -> Decision {
         self.record = None;
-        let slots = (job.running as f64).ln();
+        let slots = (running as f64).ln();
         let threshold = if self.block.threshold > self.previous {
             self.belief.doubt_from(slots);
             self.previous
         } else {
             self.belief.collapse(slots);
-            (job.running as f64 * STALL_CUT) as usize
+            (running as f64 * STALL_CUT) as usize
         };
-        Some(Decision { threshold, reason: Reason::Stalled })
+        Decision { threshold, reason: Reason::Stalled }
     }
 
     /// Gives up a rise that has met a cliff. The first jobs flatter a rise, so none wins early.

@@ -87,6 +87,10 @@ impl Auto {
             let decision = Decision { threshold: ended.threshold, reason: Reason::Reconfigured };
             return experiment.resume(ended, decision);
         }
+        if ended.verdict == Verdict::Overloaded {
+            // The probes share the back end with what the crowd left there, and prove nothing.
+            self.opening = None;
+        }
         if let Some(opening) = &mut self.opening {
             let threshold = opening.add(ended.started_ns, &job)?;
             return experiment.begin(ended, &self.opening.take()?, threshold);

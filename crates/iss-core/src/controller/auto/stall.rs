@@ -5,6 +5,7 @@
 
 use super::noise::Noise;
 use super::sums::{Job, Sums};
+use crate::Verdict;
 
 /// The slowdown that the test looks for. Smaller ones can wait for the end of the block.
 const SLOWDOWN: f64 = 4.0;
@@ -14,13 +15,23 @@ const LONGEST_GAP: f64 = 6.0;
 const ALARM: f64 = 14.0;
 /// Mixed jobs end in bursts, so their gaps are allowed to be longer by this per unit of variance.
 const BURSTINESS: f64 = 0.27;
+/// This many `Overloaded` verdicts in a row show a collapse too.
+const OVERLOADED_RUN: u32 = 5;
 
 #[derive(Debug, Default)]
 pub(super) struct Stall {
     evidence: f64,
+    overloaded_in_a_row: u32,
 }
 
 impl Stall {
+    /// Whether this verdict is the one that makes a run of `Overloaded` a collapse.
+    pub(super) fn is_shown_by_verdict(&mut self, verdict: Verdict) -> bool {
+        let run = self.overloaded_in_a_row.saturating_add(1);
+        self.overloaded_in_a_row = if verdict == Verdict::Overloaded { run } else { 0 };
+        self.overloaded_in_a_row == OVERLOADED_RUN
+    }
+
     /// Whether, with this job, the ends have plainly become far rarer than in `record`.
     pub(super) fn is_shown_by(
         &mut self,
