@@ -33,7 +33,8 @@ pub(super) fn add(report: &mut Report, flags: &Flags) -> Result<()> {
     let peak = flags.capacity as f64 / flags.job_time.as_secs_f64();
     let scale = (flags.jobs as f64 / 600.0).min(1.0);
     let stretches = STRETCHES.map(|(length, load)| (length * scale * patience, load * peak));
-    let clients = Clients { retries: 2, longest_pause: patience / 5.0, ..Clients::new(patience, stretches) };
+    let clients =
+        Clients { retries: 2, longest_pause: patience / 5.0, ..Clients::new(patience, stretches) };
 
     let queue = Config::fixed(flags.capacity).maximum_wait(Duration::MAX);
     let ways = [
@@ -46,7 +47,8 @@ pub(super) fn add(report: &mut Report, flags: &Flags) -> Result<()> {
     let started = ways.map(|(name, color, front)| {
         (name, color, runtime.spawn(send_through(&front, clients.clone(), flags)))
     });
-    let runs = started.into_iter().map(|(name, color, run)| Ok((name, color, runtime.block_on(run)?)));
+    let runs =
+        started.into_iter().map(|(name, color, run)| Ok((name, color, runtime.block_on(run)?)));
     let runs = runs.collect::<Result<Vec<_>>>()?;
 
     report.note(format!(
@@ -54,19 +56,31 @@ pub(super) fn add(report: &mut Report, flags: &Flags) -> Result<()> {
          A client hangs up after {:.0?} and retries twice. The server finishes abandoned jobs.",
         Duration::from_secs_f64(patience),
     ));
-    let mut table = Table::new("Answers/s around a spike", ["Way"].into_iter().chain(NAMES).chain(["Median response"]));
+    let mut table = Table::new(
+        "Answers/s around a spike",
+        ["Way"].into_iter().chain(NAMES).chain(["Median response"]),
+    );
     for (name, _, run) in &runs {
         let rates = clients.stretches.iter().zip(stretches).map(|(stretch, (length, _))| {
             Cell::number(run.goodput(stretch.until - length..stretch.until))
         });
-        table.row([(*name).into()].into_iter().chain(rates).chain([Cell::seconds(run.tally.median_response())]));
+        table.row(
+            [(*name).into()]
+                .into_iter()
+                .chain(rates)
+                .chain([Cell::seconds(run.tally.median_response())]),
+        );
     }
     report.table(table);
     report.plot(figure(&runs, &clients, peak).save("overload-goodput")?);
     Ok(())
 }
 
-fn send_through(front: &Front, clients: Clients, flags: &Flags) -> impl Future<Output = LiveRun> + use<> {
+fn send_through(
+    front: &Front,
+    clients: Clients,
+    flags: &Flags,
+) -> impl Future<Output = LiveRun> + use<> {
     let server = Arc::new(Server::new(flags.capacity));
     let back_end = Service::new(service_fn(move |size| {
         let ended = server.start(size);

@@ -19,13 +19,16 @@ pub(super) enum Count {
     /// Dropped unrun with nobody waiting, so either cancelled or expired.
     Unheard,
     Refused,
+    /// An `acquire` that was refused for its wait.
+    WaitTooLong,
+    HungUp,
     RefusedThreads,
     Made,
     Freed,
 }
 
 impl Count {
-    pub(super) const SHOWN: [(Self, &str); 8] = [
+    pub(super) const SHOWN: [(Self, &str); 10] = [
         (Self::Accepted, "accepted"),
         (Self::Finished, "finished"),
         (Self::Panicked, "of which panicked"),
@@ -33,6 +36,8 @@ impl Count {
         (Self::Expired, "expired"),
         (Self::Unheard, "cancelled or expired after the request was dropped"),
         (Self::Refused, "refused, or given no slot"),
+        (Self::WaitTooLong, "of which an acquire, for its wait"),
+        (Self::HungUp, "permits abandoned by a hang-up"),
         (Self::RefusedThreads, "threads refused"),
     ];
 }

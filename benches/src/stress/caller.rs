@@ -9,7 +9,7 @@ use std::time::Duration;
 use anyhow::{Result, ensure};
 use futures_lite::future::{block_on, poll_once};
 use iss_manager::{
-    Execution, JobBuilder, JobError, Permit, Priority, Request, Verdict, WorkingGroup,
+    Execution, JobBuilder, JobError, Permit, Priority, Refusal, Request, Verdict, WorkingGroup,
 };
 
 use super::books::{self, Count, Receipt};
@@ -63,6 +63,7 @@ impl<'a> Caller<'a> {
             1 => job.deadline(self.short_time()).refuse_if_late(),
             2 => job.priority(Priority::High).label("high"),
             3 => job.priority(Priority::Low),
+            4 => job.patient(),
             _ => job,
         }
     }
@@ -133,7 +134,13 @@ impl<'a> Caller<'a> {
     fn acquire(&mut self) {
         let permit = match self.random.below(3) {
             0 => self.shared.iss.try_acquire().inspect(|_| self.shared.books.add(Count::Sent)),
-            1 => block_on(self.options().acquire()).ok(),
+            1 => {
+                let answer = block_on(self.options().acquire());
+                if matches!(answer, Err(Refusal::WaitTooLong)) {
+                    self.shared.books.add(Count::WaitTooLong);
+                }
+                answer.ok()
+            }
             _ => {
                 // Dropped while it waits, perhaps just as its slot is granted.
                 let mut acquire = self.options().acquire();
@@ -154,6 +161,10 @@ impl<'a> Caller<'a> {
         match [Verdict::Success, Verdict::Success, Verdict::Failed, Verdict::Overloaded]
             .get(self.random.below(5))
         {
+            _ if self.random.chance(self.shared.hang_ups) => {
+                block_on(poll_once(permit.run(std::future::pending(), |()| Verdict::Success)));
+                self.shared.books.add(Count::HungUp);
+            }
             Some(&verdict) => permit.finish(verdict),
             None => drop(permit),
         }

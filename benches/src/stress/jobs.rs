@@ -13,6 +13,8 @@ pub(super) struct Shared {
     pub(super) books: Arc<Books>,
     /// The highest that the threshold can be.
     pub(super) most: usize,
+    /// The share of permits whose work is abandoned.
+    pub(super) hang_ups: f64,
     /// Jobs and permits that are using a slot.
     pub(super) inside: AtomicUsize,
 }

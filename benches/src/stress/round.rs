@@ -43,6 +43,10 @@ impl Round {
             .maximum_active_workers(1 + random.below(most))
             .queue_capacity([4, 64, 100_000][random.below(3)])
             .always_queue(random.chance(0.1));
+        let longest = [Duration::ZERO, Duration::from_micros(100), Duration::MAX]
+            .get(random.below(8))
+            .copied();
+        let config = longest.into_iter().fold(config, Config::maximum_wait);
         let keep_alive = Duration::from_micros([50, 5_000][random.below(2)]);
         let workers = || WorkingGroup::builder("stress").min_threads(0).keep_alive(keep_alive);
         let group = workers().max_threads(1 + random.below(4)).queue_capacity(64).build()?;
@@ -63,6 +67,7 @@ impl Round {
             iss: iss.clone(),
             books: Arc::clone(books),
             most,
+            hang_ups: [0.0, 0.2, 0.9][random.below(3)],
             inside: AtomicUsize::new(0),
         });
         // In most rounds one caller shuts the instance down while the others still send.
@@ -95,7 +100,11 @@ impl Round {
 
         let status = iss.status();
         let totals = status.totals;
-        let ran = totals.succeeded + totals.failed + totals.overloaded + totals.ignored;
+        let ran = totals.succeeded
+            + totals.failed
+            + totals.overloaded
+            + totals.ignored
+            + totals.abandoned;
         let sent = books.read(Count::Sent) - sent_before + free as u64;
         let accounted = ran + totals.cancelled + totals.expired + totals.refused;
         ensure!(

@@ -53,7 +53,8 @@ fn the_default_scenario_compares_three_ways_and_writes_its_plots() {
     assert_eq!(column(&report, "burst", "way"), ["Sequential", "All at once", "ISS"]);
     assert_eq!(column(&report, "burst", "refused"), [0, 0, 0]);
     assert_eq!(column(&report, "iss_in_the_burst", "first_threshold"), [8]);
-    assert_eq!(report["plots"].as_array().unwrap().len(), 2);
+    assert_eq!(report["plots"].as_array().unwrap().len(), 3);
+    assert_eq!(column(&report, "answers_per_second_around_a_spike", "way").len(), 3);
     assert!(fs::exists(report["plots"][1].as_str().unwrap()).unwrap());
 }
 

@@ -3,6 +3,7 @@
 mod command_line;
 mod control;
 mod runs;
+mod storm;
 
 use std::process::{Command, Output};
 

@@ -69,3 +69,21 @@ fn durable_times_both_phases_and_both_backlogs() {
     assert_positive(&report, "jobs_per_second", "both");
     assert_positive(&report, "cost_of_a_take", "ratio");
 }
+
+#[test]
+#[cfg(feature = "storm")]
+fn storm_sweeps_a_family_and_traces_a_run() {
+    let seed = ["storm", "--first-seed", "2"];
+    let one = ["--seeds", "1", "--peer-seeds", "0", "--no-sockets", "--only", "lasting"];
+    assert_positive(&report(&[&seed[..], &one].concat()), "auto_by_family", "goodput");
+    let trace = report(&[&seed[..], &["--trace", "lasting overload"]].concat());
+    assert_positive(&trace, "each_patience", "threshold");
+}
+
+#[test]
+#[cfg(feature = "storm")]
+#[ignore = "needs PostgreSQL's initdb, postgres and pg_ctl"]
+fn storm_loads_every_front_over_sockets() {
+    let report = report(&["storm", "--seeds", "0", "--time", "300ms"]);
+    assert_positive(&report, "answers_per_second", "2x");
+}

@@ -23,6 +23,7 @@ pub(crate) struct Instance {
     closed: bool,
     running: usize,
     queued: usize,
+    wait_limit: Option<WaitLimit>,
     totals: Totals,
     wait: Latency,
     execution: Latency,
@@ -31,10 +32,18 @@ pub(crate) struct Instance {
 }
 
 #[derive(Deserialize)]
+struct WaitLimit {
+    longest: f64,
+    source: String,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
 struct Totals {
     succeeded: u64,
     failed: u64,
     overloaded: u64,
+    abandoned: u64,
     expired: u64,
     refused: u64,
 }
@@ -94,7 +103,7 @@ impl Instance {
         }
     }
 
-    fn row(&self) -> [String; 11] {
+    fn row(&self) -> [String; 13] {
         let totals = &self.totals;
         [
             self.name.clone(),
@@ -103,10 +112,15 @@ impl Instance {
             self.running.to_string(),
             self.queued.to_string(),
             time(self.wait.mean),
+            self.wait_limit.as_ref().map_or_else(
+                || time(None),
+                |limit| format!("{} ({})", time(Some(limit.longest)), limit.source),
+            ),
             time(self.execution.mean),
             time(self.execution.p99),
             totals.succeeded.to_string(),
             (totals.failed + totals.overloaded).to_string(),
+            totals.abandoned.to_string(),
             (totals.refused + totals.expired).to_string(),
         ]
     }
@@ -134,8 +148,8 @@ pub(crate) fn write(out: &mut impl Write, Status { instances, groups }: &Status)
     } else {
         #[rustfmt::skip]
         let titles = [
-            "INSTANCE", "POLICY", "THRESHOLD", "RUNNING", "QUEUED", "WAIT", "EXECUTION", "P99",
-            "SUCCEEDED", "FAILED", "TURNED AWAY",
+            "INSTANCE", "POLICY", "THRESHOLD", "RUNNING", "QUEUED", "WAIT", "WAIT LIMIT",
+            "EXECUTION", "P99", "SUCCEEDED", "FAILED", "ABANDONED", "TURNED AWAY",
         ];
         write_titled(out, titles, instances.iter().map(Instance::row))?;
     }

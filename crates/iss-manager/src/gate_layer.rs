@@ -17,6 +17,9 @@ type BoxError = Box<dyn Error + Send + Sync>;
 /// The service's error is boxed. A call that gets no slot fails with a [`Refusal`](crate::Refusal)
 /// in the box. `examples/axum_server.rs` turns that into a 503.
 ///
+/// A call whose future is dropped, as when its client hangs up, counts as abandoned. From those the
+/// instance learns how long clients wait, and refuses at once the calls that would outwait them.
+///
 /// ```
 /// use std::time::Duration;
 /// use iss_manager::{Config, GateLayer, Manager};
@@ -36,7 +39,7 @@ pub struct GateLayer<J = Fallible> {
 }
 
 impl GateLayer {
-    /// Gates with `iss`. An `Ok` is a success, an `Err` a failure, and a call waits as long as it must.
+    /// Gates with `iss`. An `Ok` is a success, an `Err` a failure, and a call has no deadline.
     pub fn new(iss: Iss) -> Self {
         GateLayer { iss, deadline: Duration::MAX, judge: Fallible }
     }

@@ -34,7 +34,8 @@ pub trait Controller: Send + 'static {
     ///
     /// Jobs judged [`Verdict::Ignored`] and jobs that end while the threshold is pinned are left
     /// out. So is an abandoned job, unless it means overload: then it is [`Verdict::Overloaded`].
-    /// The instance keeps a decision within its minimum and maximum threshold.
+    /// While slots are withheld for [abandoned jobs](Reason::AbandonedJobs), only that verdict is
+    /// heard. The instance keeps a decision within its minimum and maximum threshold.
     fn observe(&mut self, job: &Measurement<'_>) -> Option<Decision>;
 }
 
@@ -65,7 +66,9 @@ pub struct Measurement<'a> {
     /// Whether more slots were wanted: a job was waiting in the queue as it ended, or one was
     /// refused for load while it ran.
     pub saw_queue: bool,
-    /// The threshold in force. A reload may have moved it since the last decision.
+    /// Whether a job was refused for load while it ran, so that throughput is worth more than speed.
+    pub saw_refusal: bool,
+    /// The threshold in force, with any slots that are withheld. A reload may have moved it since the last decision.
     pub threshold: usize,
     /// The instance's settings, which a reload may change between two jobs.
     pub settings: &'a Settings,

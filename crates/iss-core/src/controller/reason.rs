@@ -54,8 +54,7 @@ pub enum Reason {
     /// A climb added delay, so auto is holding the execution time near what it was. Other
     /// instances may be using the same back end.
     ClimbDidNotPay,
-    /// Nothing ended for long after auto cut the threshold, so it keeps one slot beside the jobs
-    /// that still run.
+    /// Nothing ended for long after a cut, so one slot is kept beside the jobs that still run.
     LongHolders,
     /// Callers hung up on jobs that the back end may still be working on, so their slots are kept
     /// from new jobs. One comes back for each job that finishes.

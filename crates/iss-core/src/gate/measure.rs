@@ -25,13 +25,15 @@ impl Gate {
     ) -> bool {
         let Some(ledger) = &self.ledger else { return false };
         let word = self.slots.read();
+        let saw_refusal = started < self.demand_until.load(Relaxed);
         let job = Ended {
             started,
             ended: now.max(started),
             waited,
             running: word.running() as u32,
             ending,
-            saw_queue: word.has(QUEUED) || started < self.demand_until.load(Relaxed),
+            saw_queue: word.has(QUEUED) || saw_refusal,
+            saw_refusal,
         };
         let may_lag = |job: &Ended| {
             job.ended - job.started < WORTH_THE_LOCK_NS

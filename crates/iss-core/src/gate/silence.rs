@@ -1,4 +1,4 @@
-//! Watching the time after a cut by auto, for `ledger::holders`.
+//! Watching the time after a cut, for `ledger::holders`.
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;

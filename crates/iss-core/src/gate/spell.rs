@@ -29,6 +29,9 @@ impl Gate {
         let now = self.clock.now();
         if let Some(spell) = &mut state.spell {
             (spell.last, spell.refusals) = (now, spell.refusals + 1);
+            if spell.alarm.is_none() {
+                self.watch_spell(&mut state, QUIET);
+            }
             return;
         }
         if state.closed {

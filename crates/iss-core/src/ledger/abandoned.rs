@@ -1,4 +1,5 @@
-//! What abandoned jobs say about the back end: whether it is overloaded, and how fast slots come free.
+//! What abandoned jobs say about the back end: whether it is overloaded, how much of their work it
+//! may still be doing, and how fast slots come free.
 
 use std::time::Duration;
 
@@ -28,9 +29,12 @@ pub(super) struct Abandoned {
     slot_time: f64,
     /// Jobs that were too slow for their callers, beyond `HUGE_SHARE`.
     too_slow: f64,
-    /// How many the back end is taken to be still working on.
+    /// How many the back end is taken to be still working on. Their ends cannot be seen, so each
+    /// job that finishes stands for one.
     lingering: usize,
-    pub(super) longest_age: Duration,
+    longest_age: Duration,
+    /// That quantile, and how many more jobs may finish before it is read again.
+    slow_success: (Option<Duration>, usize),
 }
 
 impl Abandoned {
@@ -44,9 +48,15 @@ impl Abandoned {
         self.lingering.saturating_sub(1)
     }
 
+    /// The longest that any of their callers stayed.
+    pub(super) fn longest_age(&self) -> Duration {
+        self.longest_age
+    }
+
     /// Hears of a job that was not abandoned.
     pub(super) fn note_finished(&mut self, job: &Ended) {
         self.fade();
+        self.slow_success.1 = self.slow_success.1.saturating_sub(1);
         if job.ending != Ending::Judged(Verdict::Overloaded) {
             self.lingering = self.lingering.saturating_sub(1);
         }
@@ -55,22 +65,24 @@ impl Abandoned {
         }
     }
 
-    /// Hears of an abandoned job. Returns whether it means that the back end is overloaded.
+    /// Hears of an abandoned job, on an instance of so many `slots`. Returns whether it says that
+    /// those are too many for the back end.
     pub(super) fn note_abandoned(&mut self, job: &Ended, successes: &Window, slots: usize) -> bool {
         let ran = Duration::from_nanos(job.ended - job.started);
         let waited = Duration::from_nanos(job.waited.unwrap_or(0));
+        let age = waited.saturating_add(ran);
         self.fade();
         self.share += WEIGHT;
         self.slot_time += WEIGHT * ran.as_secs_f64();
-
-        let age = waited.saturating_add(ran);
-        let timed_out = Some(age) > successes.snapshot().quantile(SLOW_SUCCESS);
-        let was_the_last_slot = self.lingering >= slots;
-        self.lingering = slots.min(self.lingering + usize::from(timed_out));
         self.longest_age = self.longest_age.max(age);
+
+        let timed_out = Some(age) > self.slow_success(successes);
+        // With every other slot withheld it was only testing the back end, and says nothing new.
+        let ran_alone = self.lingering >= slots;
+        self.lingering = slots.min(self.lingering + usize::from(timed_out));
         let was_too_slow = timed_out && waited <= age.mul_f64(DOOMED_SHARE);
         self.too_slow = (self.too_slow + f64::from(was_too_slow)).min(2.0 * TOO_MANY);
-        was_too_slow && self.too_slow > TOO_MANY && !was_the_last_slot
+        was_too_slow && self.too_slow > TOO_MANY && !ran_alone
     }
 
     /// The mean time for which a job holds its slot, if the others hold it for `usual`.
@@ -82,6 +94,15 @@ impl Abandoned {
             (1.0 - self.share) * usual.as_secs_f64() + self.slot_time
         });
         Duration::try_from_secs_f64(seconds).ok()
+    }
+
+    /// A window can be huge, so it is read only once a quarter of it is new.
+    fn slow_success(&mut self, successes: &Window) -> Option<Duration> {
+        if self.slow_success.1 == 0 {
+            let samples = successes.snapshot();
+            self.slow_success = (samples.quantile(SLOW_SUCCESS), samples.count().div_ceil(4));
+        }
+        self.slow_success.0
     }
 
     fn fade(&mut self) {

@@ -1,4 +1,5 @@
-//! Keeping auto's cuts from freezing an instance whose slots are held for long, as by streams.
+//! Keeping a cut, by auto or for abandoned jobs, from freezing an instance whose slots are held for
+//! long, as by streams.
 //!
 //! A controller hears only of jobs that end. If it cuts the threshold to the number of long holders
 //! or below, nothing starts or ends, and it is never asked again. So each cut is watched until a job

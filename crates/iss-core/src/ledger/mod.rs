@@ -3,6 +3,7 @@
 //! The ledger only decides. The gate collects its `News` and acts on it, outside this lock.
 
 mod abandoned;
+mod hang_ups;
 mod holders;
 mod patience;
 mod shift;
@@ -25,7 +26,6 @@ use crate::controller::Chooser;
 use crate::verdict::Ending;
 use crate::{
     Controller, Decision, Measurement, Policy, Reason, Settings, ThresholdChange, Totals, Verdict,
-    WaitLimit, WaitLimitSource,
 };
 
 const CHANGES_KEPT: usize = 64;
@@ -35,8 +35,6 @@ const SHORTEST_SILENCE: Duration = Duration::from_millis(100);
 /// While `log_every` is unset: a line every so many jobs, but no two within this time.
 const DEFAULT_LOG_EVERY: usize = 100;
 const DEFAULT_LOG_GAP_NS: u64 = 1_000_000_000;
-/// An instance whose first so many slots were all freed by dropping a bare permit gets a warning.
-const DROPS_TO_WARN: u64 = 32;
 
 /// A job that has freed its slot. Times are nanoseconds on the gate's clock.
 pub(crate) struct Ended {
@@ -47,6 +45,7 @@ pub(crate) struct Ended {
     pub(crate) running: u32,
     pub(crate) ending: Ending,
     pub(crate) saw_queue: bool,
+    pub(crate) saw_refusal: bool,
 }
 
 pub(crate) enum News {
@@ -75,7 +74,7 @@ pub(crate) struct Ledger {
     pub(crate) last_end: u64,
     pub(crate) news: Vec<News>,
     pub(crate) pinned: Option<usize>,
-    /// The policy's choice, which a pin or long holders may hide but do not change.
+    /// The policy's choice, which a pin, abandoned jobs or long holders may hide but do not change.
     chosen: usize,
     controller: Chooser,
     shift: Shift,
@@ -136,22 +135,6 @@ impl Ledger {
         self.abandoned.mean_slot_time(self.shift.mean().or_else(|| self.execution.mean()))
     }
 
-    /// The patience that was last learnt, unless the settings turn that off. It may have lapsed.
-    pub(crate) fn patience(&self) -> Option<Learnt> {
-        self.patience.learnt().filter(|_| self.settings.maximum_wait() != Some(Duration::MAX))
-    }
-
-    /// The limit on waiting for a caller who may hang up.
-    pub(crate) fn wait_limit(&self, now: u64) -> Option<WaitLimit> {
-        let set = self.settings.maximum_wait().filter(|&longest| longest < Duration::MAX);
-        let execution_time = self.expected_execution_time().unwrap_or_default();
-        let learnt = self.patience().and_then(|learnt| learnt.wait_limit(now, execution_time));
-        [(set, WaitLimitSource::MaximumWait), (learnt, WaitLimitSource::Learnt)]
-            .into_iter()
-            .filter_map(|(longest, source)| Some(WaitLimit { longest: longest?, source }))
-            .min_by_key(|limit| limit.longest)
-    }
-
     pub(crate) fn pin(&mut self, threshold: Option<usize>, now: u64) {
         let from = self.threshold();
         self.pinned = threshold;
@@ -206,6 +189,7 @@ impl Ledger {
             ended_ns: job.ended,
             running: job.running as usize,
             saw_queue: job.saw_queue,
+            saw_refusal: job.saw_refusal,
             threshold: self.beside_holders(self.chosen),
             settings: &self.settings,
             window: &self.execution,
@@ -235,7 +219,7 @@ impl Ledger {
         let mean = self.execution.mean().or_else(|| self.expected_execution_time());
         let silence = mean.unwrap_or_default().saturating_mul(SILENT_MEANS);
         // Jobs that are merely slow end when their callers hang up, and so are no long holders.
-        let silence = silence.max(self.abandoned.longest_age.saturating_mul(2));
+        let silence = silence.max(self.abandoned.longest_age().saturating_mul(2));
         let silence = nanos(silence.max(SHORTEST_SILENCE));
         let due = self.last_end.saturating_add(silence);
         if now < due {
@@ -255,39 +239,6 @@ impl Ledger {
             self.holders.note_cut(unpinned, job.ended);
         }
         self.note_change(from, Reason::LongHolders, job.ended);
-    }
-
-    /// Returns what the policy is to make of the job.
-    #[cold]
-    fn note_abandoned(&mut self, job: &Ended) -> Verdict {
-        self.follows_hang_ups = true;
-        let (from, unpinned) = (self.threshold(), self.unpinned());
-        let means_overload = self.abandoned.note_abandoned(job, &self.execution, self.chosen);
-        if self.unpinned() < unpinned {
-            self.holders.note_cut(unpinned, job.ended);
-        }
-        self.note_change(from, Reason::AbandonedJobs, job.ended);
-        let learnt = self.patience.note_abandoned(job, means_overload);
-        self.news.extend(learnt.map(|learnt| News::LearntPatience(learnt.typical())));
-        if means_overload { Verdict::Overloaded } else { Verdict::Ignored }
-    }
-
-    #[cold]
-    fn note_finished(&mut self, job: &Ended) {
-        self.patience.note_finished(job.ended - job.started);
-        let from = self.threshold();
-        self.abandoned.note_finished(job);
-        self.note_change(from, Reason::AbandonedJobs, job.ended);
-        self.follows_hang_ups = !(self.patience.is_at_rest() && self.abandoned.are_forgotten());
-    }
-
-    #[cold]
-    fn note_dropped_permit(&mut self) -> Verdict {
-        self.dropped_permits += 1;
-        if self.dropped_permits == DROPS_TO_WARN && self.totals.ran() == self.totals.ignored {
-            self.news.push(News::OnlyDroppedPermits);
-        }
-        Verdict::Ignored
     }
 
     fn within_bounds(&self, threshold: usize) -> usize {
@@ -336,7 +287,10 @@ impl Sink for Ledger {
         self.totals.count(job.ending);
         let verdict = match job.ending {
             Ending::Judged(verdict) => verdict,
-            Ending::Dropped => self.note_dropped_permit(),
+            Ending::Dropped => {
+                self.note_dropped_permit();
+                Verdict::Ignored
+            }
             Ending::Abandoned => self.note_abandoned(&job),
         };
         if self.follows_hang_ups && job.ending != Ending::Abandoned {

@@ -14,14 +14,16 @@
 use std::time::Duration;
 
 /// The share of the patience, less a job's execution time, that a new caller may be estimated to wait.
-const WAIT_SHARE: f64 = 0.3;
+const WAIT_SHARE: f64 = 0.25;
 /// A caller who has waited this share of the patience is not started.
-pub(super) const DOOMED_SHARE: f64 = 0.6;
+pub(super) const DOOMED_SHARE: f64 = 0.5;
+/// One who is still there after this many patiences is plainly of another kind, and is started.
+const OTHER_KIND: f64 = 2.0;
 /// The test needs an excess of this many patiences, plus one for each running job. So it is not met by
 /// the one round of jobs that is lost when a crowd leaves all at once.
 const FIRST_PROOF: f64 = 2.0;
-/// It needs this many to confirm a patience that has just been in force.
-const RENEWED_PROOF: f64 = 1.5;
+/// It needs this many if the back end is overloaded, or the patience has just been in force.
+const SHORT_PROOF: f64 = 1.5;
 /// A limit that works leaves no hang-ups to learn from, so it lapses after this many patiences.
 const FIRST_TERM: u64 = 12;
 /// Each time that callers then hang up as before, the term doubles, up to this.
@@ -29,8 +31,9 @@ const LONGEST_TERM: u64 = 48;
 
 #[derive(Default)]
 pub(super) struct Patience {
-    /// All in nanoseconds, since the excess was last zero.
+    /// In nanoseconds.
     excess: f64,
+    /// These three are of the jobs abandoned since the excess was last zero.
     ages: f64,
     squared_ages: f64,
     most_running: u32,
@@ -86,8 +89,7 @@ impl Patience {
             .learnt
             .filter(|old| old.terms_since(now) < 2 && typical > old.typical as f64 / 2.0);
         let is_plain = confirmed.is_some() || means_overload;
-        let proof =
-            if is_plain { RENEWED_PROOF } else { FIRST_PROOF + f64::from(self.most_running) };
+        let proof = if is_plain { SHORT_PROOF } else { FIRST_PROOF + f64::from(self.most_running) };
         if self.excess < proof * typical {
             return None;
         }
@@ -117,16 +119,13 @@ impl Learnt {
         self.is_in_force(now).then(|| spare.mul_f64(WAIT_SHARE))
     }
 
-    /// Whether a caller who was `sent` then would leave before its job ended. One who has outwaited
-    /// all that hung up is plainly of another kind.
+    /// Whether a caller who was `sent` then is likely to leave before its job could end.
     pub(crate) fn dooms(&self, sent: u64, now: u64) -> bool {
-        let age = now.saturating_sub(sent);
-        self.is_in_force(now)
-            && age as f64 > DOOMED_SHARE * self.typical as f64
-            && age <= self.typical.saturating_mul(2)
+        let patiences = now.saturating_sub(sent) as f64 / self.typical as f64;
+        patiences > DOOMED_SHARE && patiences < OTHER_KIND && self.is_in_force(now)
     }
 
-    pub(crate) fn is_in_force(&self, now: u64) -> bool {
+    fn is_in_force(&self, now: u64) -> bool {
         self.terms_since(now) == 0
     }
 

@@ -147,3 +147,43 @@ fn the_slot_opened_beside_long_holders_may_go_to_another() {
     clock.advance(ms(1000));
     assert_eq!(iss.threshold(), 20);
 }
+
+#[test]
+fn a_refusal_is_demand() {
+    let ways: [fn(&Iss) -> Option<Permit>; 2] =
+        [Iss::try_acquire, |iss| futures_executor::block_on(iss.acquire()).ok()];
+    for (ask, knee) in ways.into_iter().flat_map(|ask| [(ask, 100), (ask, 70)]) {
+        let (iss, clock) = virtual_instance(Config::auto().queue_capacity(0));
+        let (mut running, mut refused) = (Vec::<(u64, Permit)>::new(), 0);
+        let mut random = 1u64;
+        let mut below = |bound: u64| {
+            random = random.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
+            (random >> 33) % bound
+        };
+        // A job every fourth tick, at random, for 200 ticks: 50 run at once.
+        for tick in 0..80_000 {
+            let ended = running.extract_if(.., |(end, _)| *end <= tick);
+            ended.for_each(|(_, permit)| permit.finish(Verdict::Success));
+            if below(4) == 0 {
+                let time = (100 + below(200)) * knee.max(running.len() as u64) / knee;
+                let permit = ask(&iss);
+                refused += usize::from(permit.is_none());
+                running.extend(permit.map(|permit| (tick + time, permit)));
+            }
+            clock.advance(ms(1));
+        }
+        assert!(refused < 1000, "{refused} of 20,000 were refused, at {}", iss.threshold());
+    }
+}
+
+#[test]
+fn a_run_of_overloads_is_a_stall() {
+    let mut back_end = Saturated::new(30);
+    back_end.run(3000, |_| Verdict::Success);
+    let before = back_end.iss.threshold();
+    back_end.run(5, |_| Verdict::Overloaded);
+    let last = *back_end.iss.threshold_changes().last().unwrap();
+    assert!(last.reason == Reason::Stalled && last.to < before, "{last:?}");
+    back_end.run(1000, |_| Verdict::Success);
+    assert!(back_end.run(1000, |_| Verdict::Success) >= 24);
+}

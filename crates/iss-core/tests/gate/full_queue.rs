@@ -5,7 +5,7 @@ use std::error::Error;
 use std::thread;
 use std::time::Duration;
 
-use iss_core::{Config, Refusal, Verdict};
+use iss_core::{Config, Priority, Refusal, Verdict};
 
 use crate::support::*;
 
@@ -22,6 +22,8 @@ fn a_full_queue_hands_the_job_back_with_a_time_to_retry() {
         assert_eq!(rejected.into_inner()(), number);
     }
     assert_eq!(iss.call(|| ()), Err(Refusal::QueueFull));
+    assert_eq!(iss.retry_after(Refusal::QueueFull), Some(ms(40)));
+    assert_eq!(iss.retry_after(Refusal::ShutDown), None);
     assert_eq!((iss.queued(), iss.status().totals.refused), (3, 101));
 }
 
@@ -61,5 +63,45 @@ fn a_blocked_sender_gives_up_at_its_timeout_its_deadline_or_shutdown() {
     thread::scope(|scope| {
         scope.spawn(|| iss.shutdown(Duration::ZERO));
         assert_eq!(forever().call(|| ()), Err(Refusal::ShutDown));
+    });
+}
+
+#[test]
+fn room_goes_to_the_blocked_sender_and_not_to_a_newcomer() {
+    for capacity in [0, 1] {
+        let iss = instance(Config::fixed(2).maximum_active_workers(1).queue_capacity(capacity));
+        let (release, first) = block_a_worker(&iss);
+        let in_line = iss.job().priority(Priority::Low).submit(|| ()).ok();
+        let (_open, closed) = crossbeam_channel::bounded::<()>(0);
+        thread::scope(|scope| {
+            let blocks = move || closed.recv().is_ok();
+            let sender = scope.spawn(|| iss.job().wait_for_room(Duration::MAX).submit(blocks));
+            // The slot that needs no worker is free until the sender stands in its way.
+            eventually(|| iss.try_acquire().is_none());
+            if let Some(in_line) = in_line {
+                assert!(in_line.cancel());
+            } else {
+                drop(release);
+                first.wait().unwrap();
+            }
+            assert_eq!(iss.submit(|| ()).unwrap_err().reason(), Refusal::QueueFull);
+            assert!(sender.join().unwrap().is_ok());
+        });
+    }
+}
+
+#[test]
+fn a_blocked_sender_that_gives_up_lets_the_next_one_go() {
+    let config = Config::fixed(2).maximum_active_workers(1).queue_capacity(0);
+    let (iss, clock) = virtual_instance(config);
+    let (_release, _first) = block_a_worker(&iss);
+    let forever = || iss.job().wait_for_room(Duration::MAX);
+    thread::scope(|scope| {
+        let needs_a_worker = scope.spawn(|| forever().deadline(ms(5)).submit(|| ()));
+        eventually(|| iss.try_acquire().is_none());
+        let needs_a_slot = scope.spawn(|| forever().call(|| ()));
+        clock.advance(ms(5));
+        assert_eq!(needs_a_worker.join().unwrap().unwrap_err().reason(), Refusal::Expired);
+        assert_eq!(needs_a_slot.join().unwrap(), Ok(()));
     });
 }

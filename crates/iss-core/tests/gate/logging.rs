@@ -5,6 +5,7 @@ use std::sync::{Mutex, Once};
 use iss_core::{Config, Iss, ManualClock, Verdict};
 use log::{Level, LevelFilter, Log, Metadata, Record};
 
+use crate::service::{PATIENCE, Service};
 use crate::support::*;
 
 static LINES: Mutex<Vec<(Level, String)>> = Mutex::new(Vec::new());
@@ -84,4 +85,45 @@ fn a_logger_may_call_the_instance() {
     iss.call(|| ()).unwrap();
     iss.submit(|| ()).unwrap().wait().unwrap();
     assert_eq!((lines(&iss, Level::Info).len(), lines(&iss, Level::Debug).len()), (2, 2));
+}
+
+#[test]
+fn a_spell_of_refusals_gets_one_line_as_it_starts_and_one_as_it_ends() {
+    let mut service = Service::of(logged("log-spell", Config::fixed(4).log_every(0)), 4);
+    let refused = service.load(ms(12_000), 800, |_| PATIENCE).refused() + service.drain().refused();
+    let (iss, clock) = (&service.iss, &service.clock);
+    let [start] = &lines(iss, Level::Warn)[..] else { panic!("{:?}", lines(iss, Level::Warn)) };
+    let expected =
+        "overloaded, so jobs are being refused: the wait would be longer than the limit of ";
+    assert!(start.starts_with(expected) && start.ends_with("ms (learnt)"), "{start}");
+    assert!(lines(iss, Level::Info).is_empty());
+
+    clock.advance(ms(5000));
+    let [end] = &lines(iss, Level::Info)[..] else { panic!("{:?}", lines(iss, Level::Info)) };
+    assert!(end.starts_with(&format!("no longer refusing jobs, after {refused} in 11.")), "{end}");
+
+    iss.reconfigure(Config::fixed(4).log_every(0).queue_capacity(0).resolve().unwrap());
+    let slots = take_all_slots(iss);
+    assert!(iss.call(|| ()).is_err());
+    drop(slots);
+    iss.shutdown(LONG);
+    assert!(iss.call(|| ()).is_err());
+    assert_eq!(
+        lines(iss, Level::Warn)[1..],
+        ["overloaded, so jobs are being refused: the queue is full"]
+    );
+    assert_eq!(lines(iss, Level::Info)[1..], ["no longer refusing jobs, after 1 in 0.0ns"]);
+}
+
+#[test]
+fn an_instance_that_sees_only_dropped_permits_warns_once() {
+    for (name, verdicts, warnings) in [("log-dropped", 0, 1), ("log-some-dropped", 1, 0)] {
+        let (iss, clock) = logged(name, Config::auto());
+        run(&iss, &clock, verdicts, ms(1), Verdict::Success);
+        run(&iss, &clock, 100, ms(1), Verdict::Ignored);
+        assert!(lines(&iss, Level::Warn).is_empty());
+        (0..1000).for_each(|_| drop(iss.try_acquire()));
+        let lines = lines(&iss, Level::Warn);
+        assert_eq!(lines.iter().filter(|line| line.contains("cannot learn")).count(), warnings);
+    }
 }

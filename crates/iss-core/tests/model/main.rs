@@ -9,7 +9,9 @@ use std::task::{Context, Waker};
 use std::time::Duration;
 
 use iss_core::executor::{Start, Worker};
-use iss_core::{Config, Executor, Iss, IssBuilder, JobError, ManualClock, Refusal, Verdict};
+use iss_core::{
+    Acquire, Config, Executor, Iss, IssBuilder, JobError, ManualClock, Permit, Refusal, Verdict,
+};
 use shuttle::scheduler::{PctScheduler, RandomScheduler};
 use shuttle::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use shuttle::{Runner, thread};
@@ -109,8 +111,7 @@ fn cancel_and_expiry_against_start() {
 fn a_dropped_future_against_its_grant() {
     explore(|| {
         let iss = instance(1);
-        let (permit, mut acquire) = (iss.try_acquire(), iss.acquire());
-        assert!(Pin::new(&mut acquire).poll(&mut Context::from_waker(Waker::noop())).is_pending());
+        let (permit, acquire) = (iss.try_acquire(), waiting(&iss));
         let others = [thread::spawn(|| drop(permit)), thread::spawn(|| drop(acquire))];
         shuttle::future::block_on(iss.acquire()).unwrap().finish(Verdict::Success);
         others.into_iter().for_each(|other| other.join().unwrap());
@@ -140,8 +141,7 @@ fn a_lowered_threshold_against_release() {
         let config = Config::default().asynchronicity_threshold(3).minimum_threshold(1);
         let iss = builder(config.elements_per_group(1)).build().unwrap();
         let permits = [(); 3].map(|()| iss.try_acquire().unwrap());
-        let mut waiting = iss.acquire();
-        assert!(Pin::new(&mut waiting).poll(&mut Context::from_waker(Waker::noop())).is_pending());
+        let waiting = waiting(&iss);
         let [stuck, overloaded @ ..] = permits;
         let finishers =
             overloaded.map(|permit| thread::spawn(|| permit.finish(Verdict::Overloaded)));
@@ -202,5 +202,98 @@ fn a_waiting_parent_against_its_childs_late_worker() {
         assert_eq!(parents.map(|parent| parent.wait()), [Ok(Ok(1)), Ok(Ok(1))]);
         assert_nothing_left(&iss);
         assert_eq!(iss.status().totals.succeeded, 4);
+    });
+}
+
+#[test]
+fn blocked_senders_against_a_newcomer_and_shutdown() {
+    explore(|| {
+        let iss = builder(Config::fixed(1).queue_capacity(1)).build().unwrap();
+        let (permit, first) = (iss.try_acquire(), iss.submit(|| ()).unwrap());
+        let send = |iss: Iss| iss.job().wait_for_room(Duration::MAX).submit(|| ()).ok();
+        let senders = [beside(&iss, send), beside(&iss, send)];
+        let newcomer = beside(&iss, |iss| iss.submit(|| ()).ok());
+        drop(permit);
+        assert_eq!(first.wait(), Ok(()));
+        iss.shutdown(Duration::MAX);
+        let sent = senders.into_iter().chain([newcomer]).map(|sender| sender.join().unwrap());
+        let ran = sent.flatten().map(|request| request.try_take().unwrap().unwrap()).count() as u64;
+        let totals = iss.status().totals;
+        assert_eq!((totals.succeeded, totals.refused, iss.queued()), (1 + ran, 3 - ran, 0));
+    });
+}
+
+fn waiting(iss: &Iss) -> Acquire {
+    let mut acquire = iss.acquire();
+    assert!(Pin::new(&mut acquire).poll(&mut Context::from_waker(Waker::noop())).is_pending());
+    acquire
+}
+
+fn abandon(permit: Permit) {
+    drop(permit.run(std::future::pending(), |()| Verdict::Success));
+}
+
+#[test]
+fn a_doomed_caller_against_its_slot_and_its_own_leaving() {
+    explore(|| {
+        let clock = ManualClock::new();
+        let iss = Iss::builder(Config::fixed(1)).clock(clock.clone()).build().unwrap();
+        let held = iss.try_acquire().unwrap();
+        // Three callers who start after waiting a second, and hang up at once.
+        let callers = [(); 3].map(|()| waiting(&iss));
+        clock.advance(Duration::from_secs(1));
+        drop(held);
+        callers.into_iter().for_each(|caller| abandon(shuttle::future::block_on(caller).unwrap()));
+        assert!(iss.status().wait_limit.is_some());
+
+        let (held, leaves, stays) = (iss.try_acquire().unwrap(), waiting(&iss), waiting(&iss));
+        let others = [
+            thread::spawn(|| abandon(held)),
+            thread::spawn(|| drop(leaves)),
+            thread::spawn(move || clock.advance(Duration::from_millis(900))),
+        ];
+        let answer = shuttle::future::block_on(stays).map(drop);
+        others.into_iter().for_each(|other| other.join().unwrap());
+        assert!(matches!(answer, Ok(()) | Err(Refusal::WaitTooLong)), "{answer:?}");
+        let totals = iss.status().totals;
+        assert_eq!((totals.abandoned, totals.ignored + totals.cancelled + totals.refused), (4, 3));
+        assert_nothing_left(&iss);
+    });
+}
+
+#[test]
+fn withheld_slots_against_a_waiting_caller() {
+    explore(|| {
+        let clock = ManualClock::new();
+        let config = Config::default().asynchronicity_threshold(3).minimum_threshold(1);
+        let iss = Iss::builder(config).clock(clock.clone()).build().unwrap();
+        let (permits, caller) = ([(); 3].map(|()| iss.try_acquire().unwrap()), waiting(&iss));
+        let leavers = permits.map(|permit| thread::spawn(|| abandon(permit)));
+        let permit = shuttle::future::block_on(caller).unwrap();
+        leavers.into_iter().for_each(|leaver| leaver.join().unwrap());
+        assert_eq!((iss.threshold(), iss.running()), (1, 1));
+        permit.finish(Verdict::Success);
+        assert_eq!(iss.threshold(), 2);
+        assert_nothing_left(&iss);
+    });
+}
+
+#[test]
+fn maximum_wait_against_start() {
+    explore(|| {
+        let (clock, second) = (ManualClock::new(), Duration::from_secs(1));
+        let iss = Iss::builder(Config::fixed(1).maximum_wait(second)).clock(clock.clone());
+        let iss = iss.build().unwrap();
+        let (permit, caller) = (iss.try_acquire(), beside(&iss, |iss| iss.call(|| ())));
+        let others = [thread::spawn(|| drop(permit)), thread::spawn(move || clock.advance(second))];
+        let answer = caller.join().unwrap();
+        others.into_iter().for_each(|other| other.join().unwrap());
+        let totals = iss.status().totals;
+        assert!(matches!(answer, Ok(()) | Err(Refusal::Expired)), "{answer:?}");
+        assert_eq!(
+            (totals.succeeded, totals.expired + totals.refused),
+            (answer.is_ok().into(), answer.is_err().into())
+        );
+        assert_nothing_left(&iss);
     });
 }

@@ -202,6 +202,7 @@ impl Experiment {
         if let Some(cut) = self.guards.check_time(ended, &jobs) {
             return Some(self.end_stay(cut));
         }
+        self.survey.is_refusing = ended.saw_refusal;
         if self.survey.times_the_knee().is_none() {
             return self.choose(ended, demand);
         }

@@ -18,13 +18,6 @@ const LOOKED: f64 = 0.5;
 /// and goes this far under it.
 const BELOW: f64 = 1.0;
 
-/// Multiplies the threshold for a stay above,
-const ABOVE: f64 = 2.5;
-/// which adds at least this many slots, or it would not clear a small threshold's level.
-const FEWEST_MORE: f64 = 5.0;
-/// The gain in throughput, as a log, that is worth the delay. It is more than a slight error
-/// in the knee would give.
-const WORTH: f64 = 0.11;
 /// A *stretch* is enough jobs to measure throughput this well,
 const STRETCH_ERROR: f64 = 0.1;
 /// and these more,
@@ -35,11 +28,7 @@ const STRETCH_ROUNDS: f64 = 4.0;
 const MEMORY: f64 = 10.0;
 /// A stay ends after this many stretches, so that the knee is measured again.
 const LONGEST_STAY: f64 = 100.0;
-/// Between stays, wait one stretch for every this much mean job time: slow jobs make a stay dear.
-const WAIT_PER_NS: f64 = 1e5;
-/// That wait is at least this, which fills the record,
-const SHORTEST_WAIT: f64 = 4.0;
-/// and at most this, however many stays have failed. Each failure doubles it.
+/// The most stretches between stays, however many have failed. Each failure doubles the wait.
 const LONGEST_WAIT: f64 = 1000.0;
 /// Very short jobs with a relative variance over this meet pauses that hide a gain,
 const SCHEDULED_VARIANCE: f64 = 0.5;
@@ -49,19 +38,58 @@ const SHORTEST_STAY: f64 = 2.5;
 const SCHEDULED_DOUBT: f64 = 3.5;
 /// where other jobs get this many.
 const DOUBT: f64 = 0.7;
-/// Under this slope of cost the knee has moved or the slots are a rival's: no tail gains as much.
-const GENTLEST: f64 = 0.55;
 /// A belief in this slope past the knee is a belief in a cliff.
 const CLIFF: f64 = 1.6;
-/// The belief has settled once most of it lies within this, as a log.
-const SETTLED: f64 = 0.7;
 /// The blocks that count as at the knee, as logs of their ratio to it.
 const AT_KNEE: std::ops::Range<f64> = -0.05..0.35;
 /// Throughput that differs from the record's by this, as a log, beyond chance, has changed.
 const CHANGED: f64 = 0.3;
 
+/// How readily to go above, and to stay there.
+#[derive(Debug)]
+struct Terms {
+    /// The belief has settled once most of it lies within this, as a log.
+    settled: f64,
+    /// Between stays, wait one stretch for every this much mean job time: slow jobs make a stay dear.
+    wait_per_ns: f64,
+    /// That wait is at least this, which fills the record.
+    shortest_wait: f64,
+    /// Multiplies the threshold for a stay,
+    above: f64,
+    /// which adds at least this many slots, or it would not clear a small threshold's level.
+    fewest_more: f64,
+    /// The gain in throughput, as a log, that is worth the delay.
+    worth: f64,
+    /// Under this slope of cost the knee has moved or the slots are a rival's: no tail gains as much.
+    gentlest: f64,
+}
+
+/// The gain must be more than a slight error in the knee would give.
+const USUAL: Terms = Terms {
+    settled: 0.7,
+    wait_per_ns: 1e5,
+    shortest_wait: 4.0,
+    above: 2.5,
+    fewest_more: 5.0,
+    worth: 0.11,
+    gentlest: 0.55,
+};
+
+/// While jobs are refused, lost throughput is lost callers. So stays come soon, and need gain little.
+const REFUSING: Terms = Terms {
+    settled: f64::INFINITY,
+    wait_per_ns: f64::INFINITY,
+    shortest_wait: 1.5,
+    above: 2.0,
+    fewest_more: 3.0,
+    worth: 0.04,
+    gentlest: 0.7,
+};
+
 #[derive(Debug, Default)]
 pub(super) struct Survey {
+    /// Whether jobs were being refused at the end of the latest block.
+    pub(super) is_refusing: bool,
     blocks: f64,
     /// The fewest slots, as a log, that any block has used.
     fewest_slots: Option<f64>,
@@ -107,7 +135,8 @@ impl Survey {
         noise: &Noise,
         highest: f64,
     ) -> Option<usize> {
-        let is_settled = belief.quantile(0.8) - belief.quantile(0.2) < SETTLED;
+        let terms = self.terms();
+        let is_settled = belief.quantile(0.8) - belief.quantile(0.2) < terms.settled;
         let is_at_knee = AT_KNEE.contains(&(jobs.mean_running().ln() - belief.best()));
         if !(held || is_settled && is_at_knee) {
             return None;
@@ -118,12 +147,12 @@ impl Survey {
         }
         let stretch = stretch(jobs, noise);
         self.home = remember(&self.home, jobs, stretch);
-        let wait = (self.home.mean_time() / WAIT_PER_NS).max(SHORTEST_WAIT);
+        let wait = (self.home.mean_time() / terms.wait_per_ns).max(terms.shortest_wait);
         self.waited += jobs.jobs() / stretch / (wait * 2f64.powi(self.stays)).min(LONGEST_WAIT);
 
         let home = self.home.mean_running().round();
-        let far = (home * ABOVE).max(home + FEWEST_MORE).min(highest);
-        let is_measured = self.home.jobs() > 0.75 * SHORTEST_WAIT * stretch;
+        let far = (home * terms.above).max(home + terms.fewest_more).min(highest);
+        let is_measured = self.home.jobs() > 0.75 * terms.shortest_wait * stretch;
         let is_due = self.waited > 1.0 && is_measured && belief.slope() < CLIFF;
         (is_due && far.ln() > home.ln() + AT_KNEE.end).then(|| {
             (self.waited, self.stays) = (0.0, self.stays.saturating_add(1));
@@ -138,7 +167,7 @@ impl Survey {
 
     /// Hears a complete block of a stay, and returns whether to go on.
     pub(super) fn stay_pays(&mut self, jobs: &Sums, noise: &Noise) -> bool {
-        let (home, is_scheduled) = (self.home, self.is_scheduled());
+        let (home, is_scheduled, terms) = (self.home, self.is_scheduled(), self.terms());
         let Some(stay) = &mut self.stay else { return false };
         let stretch = stretch(&home, noise);
         stay.record = remember(&stay.record, jobs, stretch);
@@ -149,9 +178,10 @@ impl Survey {
         let delay = stay.record.typical_cost(noise.log).minus(home.typical_cost(noise.log));
         let span = (stay.record.mean_running() / home.mean_running()).ln();
         let doubt = if is_scheduled { SCHEDULED_DOUBT } else { DOUBT };
-        let may_pay = gain.at_most(doubt) > WORTH && delay.at_most(2.0) > GENTLEST * span;
+        let may_pay =
+            gain.at_most(doubt) > terms.worth && delay.at_most(2.0) > terms.gentlest * span;
         let is_early = is_scheduled && stay.jobs < SHORTEST_STAY * stretch;
-        if gain.value > WORTH && stay.jobs > MEMORY * stretch {
+        if gain.value > terms.worth && stay.jobs > MEMORY * stretch {
             // It has paid, so the next one need only wait for the record.
             (self.stays, self.waited) = (0, 1.0);
         }
@@ -167,6 +197,10 @@ impl Survey {
     /// Ends any stay, and returns the blocks at the knee that came before it.
     pub(super) fn leave(&mut self) -> Option<Sums> {
         self.stay.take().map(|_| take(&mut self.home))
+    }
+
+    fn terms(&self) -> &'static Terms {
+        if self.is_refusing { &REFUSING } else { &USUAL }
     }
 
     fn is_scheduled(&self) -> bool {

@@ -40,6 +40,7 @@ impl Rig {
             ended_ns,
             running: if self.queue { self.threshold } else { 1 },
             saw_queue: self.queue,
+            saw_refusal: false,
             threshold: self.threshold,
             settings: &self.settings,
             window: &self.window,

@@ -1,0 +1,60 @@
+//! The ledger's response to callers who hang up: a limit on waiting, and slots kept from new jobs.
+
+use std::time::Duration;
+
+use super::{Ended, Learnt, Ledger, News};
+use crate::{Reason, Verdict, WaitLimit, WaitLimitSource};
+
+/// An instance gets a warning if so many bare permits are dropped before any job has a verdict.
+const DROPS_TO_WARN: u64 = 32;
+
+impl Ledger {
+    /// The patience that was last learnt, unless the settings turn that off. It may have lapsed.
+    pub(crate) fn patience(&self) -> Option<Learnt> {
+        self.patience.learnt().filter(|_| self.settings.maximum_wait() != Some(Duration::MAX))
+    }
+
+    /// The limit on waiting for a caller who may hang up.
+    pub(crate) fn wait_limit(&self, now: u64) -> Option<WaitLimit> {
+        let set = self.settings.maximum_wait().filter(|&longest| longest < Duration::MAX);
+        let execution_time = self.expected_execution_time().unwrap_or_default();
+        let learnt = self.patience().and_then(|learnt| learnt.wait_limit(now, execution_time));
+        [(set, WaitLimitSource::MaximumWait), (learnt, WaitLimitSource::Learnt)]
+            .into_iter()
+            .filter_map(|(longest, source)| Some(WaitLimit { longest: longest?, source }))
+            .min_by_key(|limit| limit.longest)
+    }
+
+    /// Returns what the policy is to make of the job.
+    #[cold]
+    pub(super) fn note_abandoned(&mut self, job: &Ended) -> Verdict {
+        self.follows_hang_ups = true;
+        let (from, unpinned) = (self.threshold(), self.unpinned());
+        let means_overload = self.abandoned.note_abandoned(job, &self.execution, self.chosen);
+        if self.unpinned() < unpinned {
+            self.holders.note_cut(unpinned, job.ended);
+        }
+        self.note_change(from, Reason::AbandonedJobs, job.ended);
+        let learnt = self.patience.note_abandoned(job, means_overload);
+        self.news.extend(learnt.map(|learnt| News::LearntPatience(learnt.typical())));
+        if means_overload { Verdict::Overloaded } else { Verdict::Ignored }
+    }
+
+    /// Hears of a job that was not abandoned, while others lately were.
+    #[cold]
+    pub(super) fn note_finished(&mut self, job: &Ended) {
+        let from = self.threshold();
+        self.abandoned.note_finished(job);
+        self.note_change(from, Reason::AbandonedJobs, job.ended);
+        self.patience.note_finished(job.ended - job.started);
+        self.follows_hang_ups = !(self.patience.is_at_rest() && self.abandoned.are_forgotten());
+    }
+
+    #[cold]
+    pub(super) fn note_dropped_permit(&mut self) {
+        self.dropped_permits += 1;
+        if self.dropped_permits == DROPS_TO_WARN && self.totals.ran() == self.totals.ignored {
+            self.news.push(News::OnlyDroppedPermits);
+        }
+    }
+}
