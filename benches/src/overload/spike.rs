@@ -39,8 +39,8 @@ pub(super) fn add(report: &mut Report, flags: &Flags) -> Result<()> {
     let queue = Config::fixed(flags.capacity).maximum_wait(Duration::MAX);
     let ways = [
         ("No limit", plot::RED, Front::NoLimit),
-        ("The best fixed limit, with a queue", plot::PALETTE[3], Front::Iss(Policy::new(queue))),
-        ("ISS, with nothing tuned", plot::BLUE, Front::Iss(Policy::auto())),
+        ("The right limit, a long queue", plot::PALETTE[3], Front::Iss(Policy::new(queue))),
+        ("ISS under auto", plot::BLUE, Front::Iss(Policy::auto())),
     ];
     // Each has a server of its own, and they mostly wait, so they run side by side.
     let runtime = Builder::new_multi_thread().enable_time().build()?;
@@ -101,7 +101,7 @@ fn figure(runs: &[(&str, Color, LiveRun)], clients: &Clients, peak: f64) -> Plot
         [(std::mem::replace(&mut began, stretch.until), rate), (stretch.until, rate)]
     });
     let mut panel = Panel::new("Answers a second that reach a waiting client", "Seconds")
-        .series(Series::new("The most possible", plot::GREY, possible).dashed());
+        .series(Series::new("Demand, up to capacity", plot::GREY, possible).dashed());
     let step = end / POINTS as f64;
     for (name, color, run) in runs {
         let starts = (0..POINTS).map(|point| point as f64 * step);

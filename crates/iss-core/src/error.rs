@@ -17,7 +17,7 @@ pub enum JobError {
     /// The job was cancelled before it started, by its request or by a shutdown.
     #[error("the job was cancelled before it started")]
     Cancelled,
-    /// The job's deadline passed before it started.
+    /// The job's deadline, or the instance's `maximum_wait`, passed before it started.
     #[error("the job's deadline passed before it started")]
     Expired,
     /// A job waited for a later job of its own key, which cannot start first. That job still runs.
@@ -38,7 +38,7 @@ pub enum Refusal {
     /// The instance or working group has been shut down.
     #[error("shut down: no more jobs are accepted")]
     ShutDown,
-    /// The deadline passed, or would pass, before a slot came free.
+    /// The deadline or `maximum_wait` passed before a slot came free, or the deadline would pass.
     #[error("no slot before the deadline")]
     Expired,
     /// The system refused a thread, and nothing is alive that could try again.

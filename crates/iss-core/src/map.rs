@@ -28,7 +28,8 @@ impl<'a, J> JobBuilder<'a, J> {
     /// order of the items.
     ///
     /// Only a few items are taken ahead of the one that is yielded, so memory does not grow with
-    /// their number. A full queue slows it down. Once the instance is shut down, each item that is
+    /// their number. A full queue slows it down. An item that would outwait `maximum_wait` gives
+    /// [`JobError::Expired`]. Once the instance is shut down, each item that is
     /// left gives [`JobError::Cancelled`].
     ///
     /// ```

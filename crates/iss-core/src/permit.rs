@@ -30,26 +30,31 @@ use crate::{Outcome, Refusal, Request, Verdict};
 #[must_use = "dropping a permit frees its slot"]
 pub struct Permit {
     gate: Lease,
-    /// `None` once freed.
-    slot: Option<Slot>,
-    if_dropped: Ending,
+    /// With how it ends if the permit is dropped. `None` once freed.
+    slot: Option<(Slot, Ending)>,
 }
 
 impl Permit {
     #[inline]
     pub(crate) fn new(gate: Lease, slot: Slot) -> Self {
-        Self { gate, slot: Some(slot), if_dropped: Ending::Dropped }
+        Self { gate, slot: Some((slot, Ending::Dropped)) }
     }
 
     /// One that is on its way to a waiting caller, who may never see it.
     pub(crate) fn unclaimed(gate: Lease, slot: Slot) -> Self {
-        Self { gate, slot: Some(slot), if_dropped: Ending::Judged(Verdict::Ignored) }
+        Self { gate, slot: Some((slot, Ending::Judged(Verdict::Ignored))) }
+    }
+
+    #[inline]
+    fn if_dropped(mut self, ending: Ending) -> Self {
+        self.slot.iter_mut().for_each(|slot| slot.1 = ending);
+        self
     }
 
     /// Frees the slot, and says how the work went.
     #[inline]
     pub fn finish(mut self, verdict: Verdict) {
-        if let Some(slot) = self.slot.take() {
+        if let Some((slot, _)) = self.slot.take() {
             self.gate.release(slot, Ending::Judged(verdict));
         }
     }
@@ -72,29 +77,29 @@ impl Permit {
     /// }
     /// ```
     pub fn run<T>(
-        mut self,
+        self,
         work: impl Future<Output = T>,
         judge: impl FnOnce(&T) -> Verdict,
     ) -> impl Future<Output = T> {
-        self.if_dropped = Ending::Abandoned;
+        let permit = self.if_dropped(Ending::Abandoned);
         async move {
             let output = work.await;
-            self.finish(judge(&output));
+            permit.finish(judge(&output));
             output
         }
     }
 
     pub(crate) fn into_slot(mut self) -> Slot {
-        self.slot.take().expect("a permit holds its slot until it is consumed")
+        self.slot.take().expect("a permit holds its slot until it is consumed").0
     }
 }
 
 impl Drop for Permit {
     #[inline]
     fn drop(&mut self) {
-        if let Some(slot) = self.slot.take() {
+        if let Some((slot, ending)) = self.slot.take() {
             let panicked = std::thread::panicking().then_some(Ending::Judged(Verdict::Failed));
-            self.gate.release(slot, panicked.unwrap_or(self.if_dropped));
+            self.gate.release(slot, panicked.unwrap_or(ending));
         }
     }
 }
@@ -169,7 +174,6 @@ impl fmt::Debug for Acquire {
 
 /// Claims a waiting caller's permit.
 pub(crate) fn granted(outcome: Outcome<Result<Permit, Refusal>>) -> Result<Permit, Refusal> {
-    let mut permit = outcome.expect("a caller's entry always ends with an answer")?;
-    permit.if_dropped = Ending::Dropped;
-    Ok(permit)
+    let permit = outcome.expect("a caller's entry always ends with an answer")?;
+    Ok(permit.if_dropped(Ending::Dropped))
 }

@@ -42,8 +42,9 @@ fn each_command_reaches_the_program() {
     says(0, &mut run(&["unpin", "a&b c"]), "(band)");
     says(1, &mut run(&["pause", "other"]), "no instance \"other\"");
 
-    std::fs::write(&file, "[instance.'a&b c']\nqueue_capacity = 5").unwrap();
+    std::fs::write(&file, "[instance.'a&b c']\nqueue_capacity = 5\nmaximum_wait = 250").unwrap();
     says(0, &mut run(&["reload"]), "queue_capacity changed from 100000 to 5");
+    says(0, &mut run(&["status"]), "250.0ms (maximum_wait)");
     std::fs::write(&file, "[instance.'a&b c']\n[other]\nmaximum_threshold = 5").unwrap();
     says(0, &mut run(&["reload"]), "`maximum_threshold` is not read");
     std::fs::write(&file, "[instance.'a&b c']\nqueue_capacity = -5").unwrap();

@@ -43,7 +43,6 @@ impl Abandoned {
     }
 
     /// The slots to keep from new jobs. One abandoned job alone takes none: it may just be huge.
-    #[inline(always)]
     pub(super) fn slots_withheld(&self) -> usize {
         self.lingering.saturating_sub(1)
     }

@@ -25,10 +25,12 @@ impl Ledger {
             .min_by_key(|limit| limit.longest)
     }
 
-    /// Returns what the policy is to make of the job.
-    #[cold]
+    pub(super) fn follows_hang_ups(&self) -> bool {
+        !(self.patience.is_at_rest() && self.abandoned.are_forgotten())
+    }
+
+    /// Returns what the policy is to make of the job, as the next two do.
     pub(super) fn note_abandoned(&mut self, job: &Ended) -> Verdict {
-        self.follows_hang_ups = true;
         let (from, unpinned) = (self.threshold(), self.unpinned());
         let means_overload = self.abandoned.note_abandoned(job, &self.execution, self.chosen);
         if self.unpinned() < unpinned {
@@ -40,21 +42,24 @@ impl Ledger {
         if means_overload { Verdict::Overloaded } else { Verdict::Ignored }
     }
 
-    /// Hears of a job that was not abandoned, while others lately were.
-    #[cold]
-    pub(super) fn note_finished(&mut self, job: &Ended) {
+    pub(super) fn note_finished(&mut self, job: &Ended, verdict: Verdict) -> Verdict {
+        if !self.follows_hang_ups() {
+            return verdict;
+        }
         let from = self.threshold();
         self.abandoned.note_finished(job);
         self.note_change(from, Reason::AbandonedJobs, job.ended);
         self.patience.note_finished(job.ended - job.started);
-        self.follows_hang_ups = !(self.patience.is_at_rest() && self.abandoned.are_forgotten());
+        // Beside abandoned work, a job's time says nothing about the number that ISS has running.
+        let is_telling = verdict == Verdict::Overloaded || self.abandoned.slots_withheld() == 0;
+        if is_telling { verdict } else { Verdict::Ignored }
     }
 
-    #[cold]
-    pub(super) fn note_dropped_permit(&mut self) {
+    pub(super) fn note_dropped_permit(&mut self, job: &Ended) -> Verdict {
         self.dropped_permits += 1;
         if self.dropped_permits == DROPS_TO_WARN && self.totals.ran() == self.totals.ignored {
             self.news.push(News::OnlyDroppedPermits);
         }
+        self.note_finished(job, Verdict::Ignored)
     }
 }

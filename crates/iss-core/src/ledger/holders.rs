@@ -27,7 +27,6 @@ impl Holders {
     }
 
     /// Whether holders have been found, or a cut is being watched for them.
-    #[inline(always)]
     pub(super) fn are_in_mind(&self) -> bool {
         self.cut.is_some() || self.count > 0
     }

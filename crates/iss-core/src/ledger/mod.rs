@@ -81,8 +81,8 @@ pub(crate) struct Ledger {
     holders: Holders,
     patience: Patience,
     abandoned: Abandoned,
-    /// Whether those two need to hear of jobs that are not abandoned.
-    follows_hang_ups: bool,
+    /// Whether any of those three may need to hear of every job.
+    is_watchful: bool,
     dropped_permits: u64,
     changes: VecDeque<Change>,
     jobs_to_log_line: usize,
@@ -106,7 +106,7 @@ impl Ledger {
             holders: Holders::default(),
             patience: Patience::default(),
             abandoned: Abandoned::default(),
-            follows_hang_ups: false,
+            is_watchful: false,
             dropped_permits: 0,
             changes: VecDeque::new(),
             jobs_to_log_line: jobs_between_log_lines(&settings),
@@ -125,7 +125,6 @@ impl Ledger {
         self.beside_holders(self.within_bounds(self.chosen.saturating_sub(withheld)))
     }
 
-    #[inline(always)]
     fn beside_holders(&self, threshold: usize) -> usize {
         threshold.max(self.holders.floor().min(self.settings.maximum_threshold()))
     }
@@ -181,8 +180,43 @@ impl Ledger {
         self.changes.iter().map(report).collect()
     }
 
+    /// `verdict` and `threshold` are what the policy is told.
     #[inline(always)]
-    fn consult_controller(&mut self, job: &Ended, verdict: Verdict) {
+    fn record(&mut self, job: &Ended, verdict: Verdict, threshold: usize) {
+        self.last_end = job.ended;
+        self.waits.record(job.waited);
+        self.totals.count(job.ending);
+        if job.ending == Ending::Judged(Verdict::Success) {
+            self.execution.push(job.ended - job.started);
+            let settings = &self.settings;
+            self.shift
+                .observe(job, || (settings.number_of_groups() + 1) * settings.elements_per_group());
+        }
+        if verdict != Verdict::Ignored && self.pinned.is_none() {
+            self.consult_controller(job, verdict, threshold);
+        }
+        self.jobs_to_log_line -= 1;
+        if self.jobs_to_log_line == 0 {
+            self.log_line_is_due(job.ended);
+        }
+    }
+
+    #[inline(never)]
+    fn record_watchfully(&mut self, job: Ended) {
+        if self.holders.are_in_mind() {
+            self.note_end_beside_holders(&job);
+        }
+        let verdict = match job.ending {
+            Ending::Judged(verdict) => self.note_finished(&job, verdict),
+            Ending::Dropped => self.note_dropped_permit(&job),
+            Ending::Abandoned => self.note_abandoned(&job),
+        };
+        self.is_watchful = self.holders.are_in_mind() || self.follows_hang_ups();
+        self.record(&job, verdict, self.beside_holders(self.chosen));
+    }
+
+    #[inline(always)]
+    fn consult_controller(&mut self, job: &Ended, verdict: Verdict, threshold: usize) {
         let measurement = Measurement {
             verdict,
             started_ns: job.started,
@@ -190,7 +224,7 @@ impl Ledger {
             running: job.running as usize,
             saw_queue: job.saw_queue,
             saw_refusal: job.saw_refusal,
-            threshold: self.beside_holders(self.chosen),
+            threshold,
             settings: &self.settings,
             window: &self.execution,
         };
@@ -206,6 +240,7 @@ impl Ledger {
         self.chosen = self.within_bounds(decision.threshold);
         if self.unpinned() < from && matches!(self.controller, Chooser::Auto(_)) {
             self.holders.note_cut(from, now);
+            self.is_watchful = true;
         }
         self.note_change(from, decision.reason, now);
     }
@@ -279,39 +314,9 @@ impl Sink for Ledger {
 
     #[inline(always)]
     fn push(&mut self, job: Ended) {
-        self.last_end = job.ended;
-        if self.holders.are_in_mind() {
-            self.note_end_beside_holders(&job);
-        }
-        self.waits.record(job.waited);
-        self.totals.count(job.ending);
-        let verdict = match job.ending {
-            Ending::Judged(verdict) => verdict,
-            Ending::Dropped => {
-                self.note_dropped_permit();
-                Verdict::Ignored
-            }
-            Ending::Abandoned => self.note_abandoned(&job),
-        };
-        if self.follows_hang_ups && job.ending != Ending::Abandoned {
-            self.note_finished(&job);
-        }
-        if verdict == Verdict::Success {
-            self.execution.push(job.ended - job.started);
-            let settings = &self.settings;
-            self.shift.observe(&job, || {
-                (settings.number_of_groups() + 1) * settings.elements_per_group()
-            });
-        }
-        // Beside abandoned work, a job's time says nothing about the number that ISS has running.
-        let is_telling = verdict == Verdict::Overloaded
-            || (verdict != Verdict::Ignored && self.abandoned.slots_withheld() == 0);
-        if is_telling && self.pinned.is_none() {
-            self.consult_controller(&job, verdict);
-        }
-        self.jobs_to_log_line -= 1;
-        if self.jobs_to_log_line == 0 {
-            self.log_line_is_due(job.ended);
+        match job.ending {
+            Ending::Judged(verdict) if !self.is_watchful => self.record(&job, verdict, self.chosen),
+            _ => self.record_watchfully(job),
         }
     }
 }

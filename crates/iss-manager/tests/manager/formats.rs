@@ -1,5 +1,7 @@
 //! What each format accepts and refuses.
 
+use std::time::Duration;
+
 use iss_manager::{Config, Manager};
 
 use crate::support::{File, Log, assert_says};
@@ -137,4 +139,16 @@ fn a_config_embeds_in_a_hosts_own_settings() {
     let settings = host.gate.resolve().unwrap();
     let again: Config = serde_json::from_value(serde_json::to_value(&settings).unwrap()).unwrap();
     assert_eq!(again.resolve().unwrap(), settings);
+}
+
+#[test]
+fn maximum_wait_is_a_time_or_never() {
+    let longest = |file: File| file.load().get("a").unwrap().settings().maximum_wait();
+    assert_eq!(longest(properties("a.iss.maximumWait=250")), Some(Duration::from_millis(250)));
+    assert_eq!(longest(File::toml("[instance.a]\nmaximum_wait = 'never'")), Some(Duration::MAX));
+    assert_eq!(longest(File::toml("[instance.a]")), None);
+    assert_says(
+        &properties("a.iss.maximumWait=soon").refusal(),
+        &["maximumWait", "not a duration"],
+    );
 }

@@ -1,11 +1,11 @@
 //! The tower layer, polled by hand.
 
-use std::future::{Ready, ready};
+use std::future::{Pending, Ready, pending, ready};
 use std::pin::Pin;
 use std::task::{Context, Poll, Waker};
 use std::time::Duration;
 
-use iss_manager::{Config, GateLayer, Iss, ManualClock, Refusal, Verdict};
+use iss_manager::{Config, GateLayer, Iss, ManualClock, Refusal, Verdict, WaitLimitSource};
 use tower_layer::Layer;
 use tower_service::Service;
 
@@ -72,4 +72,37 @@ fn each_call_is_judged() {
     assert!(poll(&mut judged.layer(Echo).call(Ok(503))).unwrap().is_ok());
     let totals = iss.status().totals;
     assert_eq!((totals.succeeded, totals.failed, totals.overloaded), (1, 1, 1));
+}
+
+#[test]
+fn calls_that_are_dropped_unfinished_teach_a_limit_on_waiting() {
+    let clock = ManualClock::new();
+    let iss = Iss::builder(Config::fixed(1)).clock(clock.clone()).build().unwrap();
+    let mut service = GateLayer::new(iss.clone()).layer(Silent);
+    let mut calls = [(); 5].map(|()| service.call(()));
+    assert!(calls.iter_mut().all(|call| poll(call).is_none()));
+    clock.advance(Duration::from_secs(1));
+    for mut call in calls.into_iter().take(4) {
+        assert!(poll(&mut call).is_none());
+    }
+    let status = iss.status();
+    assert_eq!((status.totals.abandoned, status.totals.ignored, status.totals.refused), (4, 0, 1));
+    assert_eq!(status.wait_limit.map(|limit| limit.source), Some(WaitLimitSource::Learnt));
+}
+
+#[derive(Clone)]
+struct Silent;
+
+impl Service<()> for Silent {
+    type Response = ();
+    type Error = &'static str;
+    type Future = Pending<Result<(), Self::Error>>;
+
+    fn poll_ready(&mut self, _: &mut Context<'_>) -> Poll<Result<(), Self::Error>> {
+        Poll::Ready(Ok(()))
+    }
+
+    fn call(&mut self, (): ()) -> Self::Future {
+        pending()
+    }
 }

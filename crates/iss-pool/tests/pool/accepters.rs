@@ -115,3 +115,21 @@ fn connections_block_as_usual_and_an_idle_accepter_stops() {
     }
     drain(&group);
 }
+
+#[test]
+fn an_instances_maximum_wait_applies_to_what_it_is_fed() {
+    let (clock, second) = (iss_core::ManualClock::new(), std::time::Duration::from_secs(1));
+    let iss =
+        Iss::builder(Config::fixed(1).maximum_wait(second)).clock(clock.clone()).build().unwrap();
+    iss.call(|| clock.advance(second)).unwrap();
+    let ((send, requests), (refuse, refused), _busy) =
+        (unbounded(), unbounded(), iss.try_acquire());
+    let builder = Accepter::channel(requests).on_refusal(move |rejected| {
+        refuse.send((rejected.reason(), rejected.into_inner())).unwrap()
+    });
+    let _accepter = builder.start(&iss, |_: u32| ()).unwrap();
+    (0..2).for_each(|number| send.send(number).unwrap());
+    assert_eq!(next(&refused), (Refusal::WaitTooLong, 1));
+    clock.advance(second);
+    assert_eq!((iss.status().totals.expired, iss.queued()), (1, 0));
+}
