@@ -195,7 +195,7 @@ fn overload(storm: &mut Storm, random: &mut Random) {
 }
 
 fn hedge(storm: &mut Storm, random: &mut Random) {
-    let age = random.log_uniform(0.2..2.0) * storm.world.phases[0].job_time;
+    let age = random.log_uniform(0.2..3.0) * storm.world.phases[0].job_time;
     storm.clients.hedges = Some((random.uniform(0.05..0.4), age));
 }
 

@@ -28,8 +28,8 @@ impl<'a, J> JobBuilder<'a, J> {
     /// order of the items.
     ///
     /// Only a few items are taken ahead of the one that is yielded, so memory does not grow with
-    /// their number. A full queue slows it down. An item that would outwait `maximum_wait` gives
-    /// [`JobError::Expired`]. Once the instance is shut down, each item that is
+    /// their number. A full queue slows it down. Its jobs are [`patient`](Self::patient), since it is
+    /// the map itself that makes them wait. Once the instance is shut down, each item that is
     /// left gives [`JobError::Cancelled`].
     ///
     /// ```
@@ -50,7 +50,7 @@ impl<'a, J> JobBuilder<'a, J> {
     {
         let (items, job) = (items.into_iter().fuse(), Arc::new(job));
         OrderedMap {
-            options: self,
+            options: self.patient(),
             items,
             job,
             look_ahead: None,
@@ -106,7 +106,7 @@ where
         // Others have filled the queue, and no job of ours will make room.
         let sent = self.options.clone().wait_for_room(Duration::MAX).execute(self.refused.take()?);
         let error = |refused: Rejected<_>| match refused.reason() {
-            Refusal::Expired | Refusal::WaitTooLong => JobError::Expired,
+            Refusal::Expired => JobError::Expired,
             _ => JobError::Cancelled,
         };
         Some(sent.map_err(error).and_then(Execution::wait))

@@ -16,7 +16,7 @@ use std::task::{Wake, Waker};
 use std::time::{Duration, Instant};
 
 use crate::sync::{Mutex, MutexGuard, Timeout, thread, thread_local};
-use crate::{JobError, Outcome, RequestState, panics, spin};
+use crate::{JobError, Outcome, Refusal, RequestState, panics, spin};
 
 /// Why a job left the queue without starting.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -32,6 +32,18 @@ impl From<Withdrawal> for RequestState {
         match why {
             Withdrawal::Cancelled => Self::Cancelled,
             Withdrawal::Expired | Withdrawal::Doomed => Self::Expired,
+        }
+    }
+}
+
+/// What a waiting caller is told.
+impl From<Withdrawal> for Refusal {
+    fn from(why: Withdrawal) -> Self {
+        match why {
+            // A caller that is still there is cancelled only by a shutdown.
+            Withdrawal::Cancelled => Self::ShutDown,
+            Withdrawal::Expired => Self::Expired,
+            Withdrawal::Doomed => Self::WaitTooLong,
         }
     }
 }

@@ -27,10 +27,9 @@ fn families() -> impl Iterator<Item = &'static Family> {
     FAMILIES.iter().filter(|family| family.name != "usual load")
 }
 
-fn sweep(seeds: &Range<u64>, measure: impl Fn(Storm, u64) -> Figures + Sync) -> Sweep {
-    let runs = |family: &Family| {
-        seeds.clone().into_par_iter().map(|seed| measure(family.draw(seed), seed)).collect()
-    };
+fn sweep(seeds: &[u64], measure: impl Fn(Storm, u64) -> Figures + Sync) -> Sweep {
+    let runs =
+        |family: &Family| seeds.par_iter().map(|&seed| measure(family.draw(seed), seed)).collect();
     families().map(runs).collect()
 }
 
@@ -39,7 +38,7 @@ fn known(storm: &Storm) -> Known {
     Known { knee, patience: Duration::from_secs_f64(storm.clients.patience) }
 }
 
-fn sweep_setting(seeds: &Range<u64>, (_, front): &Setting) -> Sweep {
+fn sweep_setting(seeds: &[u64], (_, front): &Setting) -> Sweep {
     sweep(seeds, |mut storm, _| {
         if front(known(&storm)).needs_real_time() {
             let rate =
@@ -69,14 +68,20 @@ fn stale_limit(storm: &Storm, seed: u64) -> Figures {
 }
 
 pub(super) fn add(report: &mut Report, seeds: Range<u64>, tuning_seeds: usize) {
-    let (peers, tuning) = (peers::all(), seeds.start..seeds.start + tuning_seeds as u64);
+    // Every other seed, so that seven cover each back end, and both ways with abandoned work.
+    let tuning = Vec::from_iter(seeds.clone().step_by(2).take(tuning_seeds));
+    let (peers, seeds) = (peers::all(), Vec::from_iter(seeds));
     let bar = progress::bar("peers", peers.len());
     let mut rows = Vec::new();
     for peer in &peers {
         let merit = |setting| {
             mean(sweep_setting(&tuning, setting).concat().iter().map(|run| run.delivered))
         };
-        let scored = peer.settings.iter().map(|setting| (merit(setting), setting));
+        let has_choice = peer.settings.len() > 1;
+        let scored = peer
+            .settings
+            .iter()
+            .map(|setting| (if has_choice { merit(setting) } else { 0.0 }, setting));
         let best = scored.max_by(|a, b| a.0.total_cmp(&b.0)).expect("a peer has a setting").1;
         rows.push((peer.name, best.0.as_str(), sweep_setting(&seeds, best)));
         bar.inc(1);
@@ -84,7 +89,7 @@ pub(super) fn add(report: &mut Report, seeds: Range<u64>, tuning_seeds: usize) {
     rows.insert(3, ("tower", "best in hindsight", sweep(&seeds, |storm, _| best_limit(&storm).1)));
     rows.insert(
         4,
-        ("tower", "for another capacity", sweep(&seeds, |storm, seed| stale_limit(&storm, seed))),
+        ("tower", "that, x 4 or / 4", sweep(&seeds, |storm, seed| stale_limit(&storm, seed))),
     );
 
     let headings = ["Front", "Setting"].into_iter().chain(families().map(|family| family.name));

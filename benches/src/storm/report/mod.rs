@@ -28,7 +28,7 @@ pub(crate) struct Flags {
     #[arg(long, default_value_t = 14, value_parser = flags::count(0..=100_000))]
     peer_seeds: usize,
     /// How many of those choose a peer's best setting
-    #[arg(long, default_value_t = 3, value_parser = flags::count(1..=100_000))]
+    #[arg(long, default_value_t = 7, value_parser = flags::count(1..=100_000))]
     tuning_seeds: usize,
     /// How long each load on PostgreSQL is measured for
     #[arg(long, default_value = "30s", value_parser = flags::duration)]

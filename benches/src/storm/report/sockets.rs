@@ -49,9 +49,10 @@ fn loads(time: Duration) -> [(&'static str, Clients); 4] {
 
 pub(super) fn add(report: &mut Report, time: Duration, seed: u64) -> Result<()> {
     let known = Known { knee: KNEE as f64, patience: PATIENCE };
-    let mut fronts = Vec::from_iter(
-        peers::all().iter().map(|peer| (peer.name.to_owned(), (peer.settings[0].1)(known))),
-    );
+    let mut fronts = Vec::from_iter(peers::all().iter().map(|peer| {
+        let (setting, front) = &peer.settings[0];
+        (format!("{}, {setting}", peer.name), front(known))
+    }));
     fronts.splice(2..2, TOWER_LIMITS.map(|limit| (format!("tower, {limit}"), Front::Tower(limit))));
     let loads = loads(time);
     let bar = progress::bar("PostgreSQL", loads.len() * fronts.len());

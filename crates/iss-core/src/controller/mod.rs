@@ -34,7 +34,7 @@ pub trait Controller: Send + 'static {
     ///
     /// Jobs judged [`Verdict::Ignored`] and jobs that end while the threshold is pinned are left
     /// out. So is an abandoned job, unless it means overload: then it is [`Verdict::Overloaded`].
-    /// While slots are withheld for [abandoned jobs](Reason::AbandonedJobs), only that verdict is
+    /// While many [abandoned jobs](Reason::AbandonedJobs) may still be running, only that verdict is
     /// heard. The instance keeps a decision within its minimum and maximum threshold.
     fn observe(&mut self, job: &Measurement<'_>) -> Option<Decision>;
 }
@@ -98,6 +98,12 @@ impl Chooser {
             Policy::Auto => Self::Auto(Box::default()),
             Policy::Fixed => Self::Fixed,
         }
+    }
+
+    /// Whether a job that timed out is to be heard as a success of that length. Auto counts the gaps
+    /// between ends, so slow jobs that it never heard of would look like a stall.
+    pub(crate) fn learns_from_unfinished_jobs(&self) -> bool {
+        matches!(self, Self::Auto(_))
     }
 
     /// Fails with the message of a panic in a controller from outside.

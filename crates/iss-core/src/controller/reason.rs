@@ -57,7 +57,7 @@ pub enum Reason {
     /// Nothing ended for long after a cut, so one slot is kept beside the jobs that still run.
     LongHolders,
     /// Callers hung up on jobs that the back end may still be working on, so their slots are kept
-    /// from new jobs. One comes back for each job that finishes.
+    /// from new jobs. They come back as jobs finish.
     AbandonedJobs,
     /// [`Iss::pin`](crate::Iss::pin) was called.
     Pinned,

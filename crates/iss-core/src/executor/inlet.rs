@@ -34,11 +34,8 @@ impl Inlet {
         }
         let sent = self.0.clock.now();
         let work = Submitted::<_, _, ()> { slot: ResultSlot::new((job, Unjudged)), sent };
-        let mut options = Options::inherited(None);
-        if let Some(due) = self.0.due(None, WaitLimits::Set) {
-            options.get_or_insert_default().due = Some(due);
-        }
-        let entry = Entry::job(work, options);
+        // With no deadline: its sender would never hear that it had expired.
+        let entry = Entry::job(work, Options::inherited(None));
         let accepted = self.0.admit(entry, Admission::Within(patience), sent);
         accepted.map(drop).map_err(|refused| refused.1)
     }

@@ -12,7 +12,7 @@ use crate::queue::Entry;
 use crate::result_slot::Withdrawal;
 use crate::sync::thread_local;
 use crate::timer::hand_off;
-use crate::{Event, Permit, Refusal, panics};
+use crate::{Event, Permit, panics};
 
 /// A waker may free a slot in place, which grants the next caller's and runs its waker in turn.
 /// From this depth on, such a chain runs as a loop, so that a long queue cannot overflow the stack.
@@ -109,11 +109,12 @@ impl Gate {
                 Fate::Granted(slot) => entry.work.grant(Permit::unclaimed(Lease::new(self), slot)),
                 Fate::Withdrawn(why) => {
                     let id = entry.id();
-                    match why {
-                        Withdrawal::Cancelled => self.listeners.send(Event::Cancelled { id }),
-                        Withdrawal::Expired => self.listeners.send(Event::Expired { id }),
-                        Withdrawal::Doomed => self.announce_refusal(Refusal::WaitTooLong),
-                    }
+                    self.listeners.send(match why {
+                        Withdrawal::Cancelled => Event::Cancelled { id },
+                        Withdrawal::Expired => Event::Expired { id },
+                        Withdrawal::Doomed => Event::Refused(why.into()),
+                    });
+                    self.note_turned_away(why.into());
                     entry.work.withdraw(why);
                 }
             });

@@ -41,7 +41,17 @@ impl Gate {
         } else {
             self.maximum_wait(limits)
         };
-        limit.is_some() && self.estimate_for_new(priority, route) > limit
+        limit.is_some_and(|limit| self.would_outwait(limit, priority, route))
+    }
+
+    /// A closed gate has a better reason to give, so there it is `false`.
+    pub(crate) fn would_outwait(
+        self: &Arc<Self>,
+        limit: Duration,
+        priority: Priority,
+        route: Route,
+    ) -> bool {
+        self.estimate_for_new(priority, route) > Some(limit) && !self.is_closed()
     }
 
     /// Tells the policy, through the jobs that now run, that more slots were wanted.
@@ -53,12 +63,13 @@ impl Gate {
     #[cold]
     pub(crate) fn refuse(self: &Arc<Self>, refusal: Refusal) -> Refusal {
         self.lock().tally.refused += 1;
-        self.announce_refusal(refusal);
+        self.listeners.send(Event::Refused(refusal));
+        self.note_turned_away(refusal);
         refusal
     }
 
-    pub(super) fn announce_refusal(self: &Arc<Self>, refusal: Refusal) {
-        self.listeners.send(Event::Refused(refusal));
+    /// For a job that was refused, or that waited and got no slot. With no lock held.
+    pub(super) fn note_turned_away(self: &Arc<Self>, refusal: Refusal) {
         if refusal.is_for_load() && self.ledger.is_some() {
             self.note_demand();
             self.extend_spell(refusal);

@@ -71,12 +71,14 @@ impl Terms<'_> {
         J: Judge<T> + Send + 'static,
         T: Send + 'static,
     {
-        let limits = self.wait_limits(WaitLimits::Set);
+        // A child is part of a job that has been let in, and its parent's `wait` may run it at once.
+        let family = gate.family();
+        let limits = self.wait_limits(family.map_or(WaitLimits::Set, |_| WaitLimits::Neither));
         if let Some(refusal) = self.refusal_at_once(gate, limits, Route::Worker) {
             return Err(gate.reject(job, refusal));
         }
         let sent = gate.clock.now();
-        let options = self.options(Options::inherited(gate.family()), gate, limits);
+        let options = self.options(Options::inherited(family), gate, limits);
         request::submit(gate, job, judge, options, self.admission(), sent)
     }
 
@@ -139,7 +141,7 @@ impl Terms<'_> {
         route: Route,
     ) -> Option<Refusal> {
         let deadline = self.deadline.filter(|_| self.refuse_if_late);
-        if deadline.is_some() && gate.estimate_for_new(self.priority, route) > deadline {
+        if deadline.is_some_and(|deadline| gate.would_outwait(deadline, self.priority, route)) {
             return Some(Refusal::Expired);
         }
         gate.would_wait_too_long(limits, self.priority, route).then_some(Refusal::WaitTooLong)

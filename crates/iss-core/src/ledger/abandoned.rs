@@ -1,5 +1,10 @@
-//! What abandoned jobs say about the back end: whether it is overloaded, how much of their work it
-//! may still be doing, and how fast slots come free.
+//! What abandoned jobs say about the back end: how much of their work it may still be doing, whether
+//! it is overloaded, and how fast slots come free.
+//!
+//! The end of abandoned work cannot be seen. So each caller who times out adds one *lingering* job,
+//! and each job that finishes takes some away: more the further it stayed within the time-out, since
+//! it shows that the back end has that much to spare. Time-outs that come of load make the count
+//! grow. Those that do not, as of huge jobs or a dead dependency, are outweighed by quick successes.
 
 use std::time::Duration;
 
@@ -16,10 +21,24 @@ const WEIGHT: f64 = 0.01;
 const NEGLIGIBLE: f64 = 0.001;
 /// A caller who leaves before this quantile of the successes' times did not time out: it hedged.
 const SLOW_SUCCESS: f64 = 0.9;
-/// Up to this share of the jobs may outlast their callers whatever the load, for being huge.
-const HUGE_SHARE: f64 = 0.08;
-/// This many beyond that share mean overload. The count stops at twice this, so that it soon clears.
-const TOO_MANY: f64 = 3.0;
+/// The least that a success takes away. Where every one is a near miss, a quarter may time out.
+const LEAST_RELIEF: f64 = 1.0 / 3.0;
+/// A success is *quick* if it would fit this many times into the time-out. A job that one of those
+/// has overtaken was not held up by load.
+const QUICK: f64 = 8.0;
+/// This many lingering jobs mean overload.
+const TOO_MANY: f64 = 4.0;
+
+/// What one abandoned job says about the back end.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Meaning {
+    /// It was dropped early, or had waited too long to stand a chance.
+    Nothing,
+    /// It would have taken at least as long as it ran.
+    SlowJob,
+    /// The threshold is too high.
+    Overload,
+}
 
 #[derive(Default)]
 pub(super) struct Abandoned {
@@ -27,12 +46,10 @@ pub(super) struct Abandoned {
     share: f64,
     /// Their part of the recent jobs' mean slot time, in seconds.
     slot_time: f64,
-    /// Jobs that were too slow for their callers, beyond `HUGE_SHARE`.
-    too_slow: f64,
-    /// How many the back end is taken to be still working on. Their ends cannot be seen, so each
-    /// job that finishes stands for one.
-    lingering: usize,
-    longest_age: Duration,
+    lingering: f64,
+    last_quick_start: u64,
+    /// About the age at which the latest caller timed out.
+    time_out: Duration,
     /// That quantile, and how many more jobs may finish before it is read again.
     slow_success: (Option<Duration>, usize),
 }
@@ -44,44 +61,71 @@ impl Abandoned {
 
     /// The slots to keep from new jobs. One abandoned job alone takes none: it may just be huge.
     pub(super) fn slots_withheld(&self) -> usize {
-        self.lingering.saturating_sub(1)
+        (self.lingering as usize).saturating_sub(1)
     }
 
-    /// The longest that any of their callers stayed.
-    pub(super) fn longest_age(&self) -> Duration {
-        self.longest_age
+    pub(super) fn crowd_the_back_end(&self) -> bool {
+        self.lingering >= TOO_MANY
+    }
+
+    /// How long callers stay, while slots are withheld.
+    pub(super) fn time_out(&self) -> Option<Duration> {
+        (self.slots_withheld() > 0).then_some(self.time_out)
     }
 
     /// Hears of a job that was not abandoned.
     pub(super) fn note_finished(&mut self, job: &Ended) {
         self.fade();
         self.slow_success.1 = self.slow_success.1.saturating_sub(1);
-        if job.ending != Ending::Judged(Verdict::Overloaded) {
-            self.lingering = self.lingering.saturating_sub(1);
-        }
-        if self.share < NEGLIGIBLE && self.lingering == 0 {
+        let relief = match job.ending {
+            Ending::Judged(Verdict::Success) => {
+                let spare =
+                    self.time_out.as_nanos() as f64 / (job.ended - job.started).max(1) as f64;
+                if spare > QUICK {
+                    self.last_quick_start = self.last_quick_start.max(job.started);
+                }
+                // Half at most, because any one job may be quick by being small.
+                (spare - 1.0).clamp(LEAST_RELIEF, (self.lingering / 2.0).max(1.0))
+            }
+            Ending::Judged(Verdict::Overloaded) => 0.0,
+            _ => 1.0,
+        };
+        self.lingering = (self.lingering - relief).max(0.0);
+        if self.share < NEGLIGIBLE && self.lingering == 0.0 {
             *self = Self::default();
         }
     }
 
-    /// Hears of an abandoned job, on an instance of so many `slots`. Returns whether it says that
-    /// those are too many for the back end.
-    pub(super) fn note_abandoned(&mut self, job: &Ended, successes: &Window, slots: usize) -> bool {
+    /// Hears of an abandoned job, on an instance of so many `slots`.
+    pub(super) fn note_abandoned(
+        &mut self,
+        job: &Ended,
+        successes: &Window,
+        slots: usize,
+    ) -> Meaning {
         let ran = Duration::from_nanos(job.ended - job.started);
         let waited = Duration::from_nanos(job.waited.unwrap_or(0));
         let age = waited.saturating_add(ran);
         self.fade();
         self.share += WEIGHT;
         self.slot_time += WEIGHT * ran.as_secs_f64();
-        self.longest_age = self.longest_age.max(age);
-
-        let timed_out = Some(age) > self.slow_success(successes);
-        // With every other slot withheld it was only testing the back end, and says nothing new.
-        let ran_alone = self.lingering >= slots;
-        self.lingering = slots.min(self.lingering + usize::from(timed_out));
-        let was_too_slow = timed_out && waited <= age.mul_f64(DOOMED_SHARE);
-        self.too_slow = (self.too_slow + f64::from(was_too_slow)).min(2.0 * TOO_MANY);
-        was_too_slow && self.too_slow > TOO_MANY && !ran_alone
+        if Some(age) <= self.slow_success(successes) {
+            return Meaning::Nothing;
+        }
+        // Amid other time-outs, one stream that is closed after an hour is not what callers wait.
+        self.time_out =
+            if self.lingering > 0.0 { age.min(self.time_out.saturating_mul(2)) } else { age };
+        // Past this the one job that still runs is only testing the back end, and says nothing new.
+        let most = (slots as f64).max(2.0 * TOO_MANY);
+        let is_news = self.lingering < most;
+        self.lingering = (self.lingering + 1.0).min(most);
+        if !is_news || waited > age.mul_f64(DOOMED_SHARE) {
+            Meaning::Nothing
+        } else if self.crowd_the_back_end() && self.last_quick_start <= job.started {
+            Meaning::Overload
+        } else {
+            Meaning::SlowJob
+        }
     }
 
     /// The mean time for which a job holds its slot, if the others hold it for `usual`.
@@ -107,6 +151,5 @@ impl Abandoned {
     fn fade(&mut self) {
         self.share *= 1.0 - WEIGHT;
         self.slot_time *= 1.0 - WEIGHT;
-        self.too_slow = (self.too_slow - HUGE_SHARE).max(0.0);
     }
 }

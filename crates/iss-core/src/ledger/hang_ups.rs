@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use super::abandoned::Meaning;
 use super::{Ended, Learnt, Ledger, News};
 use crate::{Reason, Verdict, WaitLimit, WaitLimitSource};
 
@@ -32,14 +33,21 @@ impl Ledger {
     /// Returns what the policy is to make of the job, as the next two do.
     pub(super) fn note_abandoned(&mut self, job: &Ended) -> Verdict {
         let (from, unpinned) = (self.threshold(), self.unpinned());
-        let means_overload = self.abandoned.note_abandoned(job, &self.execution, self.chosen);
+        let meaning = self.abandoned.note_abandoned(job, &self.execution, self.chosen);
         if self.unpinned() < unpinned {
             self.holders.note_cut(unpinned, job.ended);
         }
         self.note_change(from, Reason::AbandonedJobs, job.ended);
-        let learnt = self.patience.note_abandoned(job, means_overload);
+        let learnt = self.patience.note_abandoned(job, meaning == Meaning::Overload);
         self.news.extend(learnt.map(|learnt| News::LearntPatience(learnt.typical())));
-        if means_overload { Verdict::Overloaded } else { Verdict::Ignored }
+        match meaning {
+            Meaning::Overload => Verdict::Overloaded,
+            // With slots to spare it holds up no one, and is no reason to try fewer.
+            Meaning::SlowJob if job.saw_queue && self.controller.learns_from_unfinished_jobs() => {
+                Verdict::Success
+            }
+            _ => Verdict::Ignored,
+        }
     }
 
     pub(super) fn note_finished(&mut self, job: &Ended, verdict: Verdict) -> Verdict {
@@ -50,8 +58,8 @@ impl Ledger {
         self.abandoned.note_finished(job);
         self.note_change(from, Reason::AbandonedJobs, job.ended);
         self.patience.note_finished(job.ended - job.started);
-        // Beside abandoned work, a job's time says nothing about the number that ISS has running.
-        let is_telling = verdict == Verdict::Overloaded || self.abandoned.slots_withheld() == 0;
+        // Beside much abandoned work, a job's time says nothing about the number that ISS has running.
+        let is_telling = verdict == Verdict::Overloaded || !self.abandoned.crowd_the_back_end();
         if is_telling { verdict } else { Verdict::Ignored }
     }
 

@@ -252,9 +252,11 @@ impl Ledger {
             return None;
         }
         let mean = self.execution.mean().or_else(|| self.expected_execution_time());
-        let silence = mean.unwrap_or_default().saturating_mul(SILENT_MEANS);
-        // Jobs that are merely slow end when their callers hang up, and so are no long holders.
-        let silence = silence.max(self.abandoned.longest_age().saturating_mul(2));
+        // Jobs that are merely slow end when their callers time out, and so are no long holders.
+        let silence = match self.abandoned.time_out() {
+            Some(time_out) => time_out.saturating_mul(2),
+            None => mean.unwrap_or_default().saturating_mul(SILENT_MEANS),
+        };
         let silence = nanos(silence.max(SHORTEST_SILENCE));
         let due = self.last_end.saturating_add(silence);
         if now < due {

@@ -11,7 +11,10 @@
 //! early by design, or that is too large for any time-out, adds only its short wait. A caller who
 //! leaves the queue wastes no slot, and adds nothing.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
+
+use super::Ended;
 
 /// The share of the patience, less a job's execution time, that a new caller may be estimated to wait.
 const WAIT_SHARE: f64 = 0.25;
@@ -19,10 +22,9 @@ const WAIT_SHARE: f64 = 0.25;
 pub(super) const DOOMED_SHARE: f64 = 0.5;
 /// One who is still there after this many patiences is plainly of another kind, and is started.
 const OTHER_KIND: f64 = 2.0;
-/// The test needs an excess of this many patiences, plus one for each running job. So it is not met by
-/// the one round of jobs that is lost when a crowd leaves all at once.
+/// The test needs an excess of this many patiences, plus one for each running job.
 const FIRST_PROOF: f64 = 2.0;
-/// It needs this many if the back end is overloaded, or the patience has just been in force.
+/// It needs this many if overload has outlasted a round of jobs, or the patience has just been in force.
 const SHORT_PROOF: f64 = 1.5;
 /// A limit that works leaves no hang-ups to learn from, so it lapses after this many patiences.
 const FIRST_TERM: u64 = 12;
@@ -31,13 +33,32 @@ const LONGEST_TERM: u64 = 48;
 
 #[derive(Default)]
 pub(super) struct Patience {
-    /// In nanoseconds.
-    excess: f64,
-    /// These three are of the jobs abandoned since the excess was last zero.
-    ages: f64,
-    squared_ages: f64,
-    most_running: u32,
+    evidence: Option<Evidence>,
     learnt: Option<Learnt>,
+}
+
+/// The jobs abandoned since the excess was last zero. Times are in nanoseconds.
+#[derive(Default)]
+struct Evidence {
+    excess: f64,
+    began: u64,
+    most_running: u32,
+    saw_overload: bool,
+    /// By the power of two of their age: the sum of their delays, and of delay times age.
+    ages: BTreeMap<u32, (f64, f64)>,
+}
+
+impl Evidence {
+    /// About the median age, weighted by delay. So neither early hedges nor a rare caller with a
+    /// far longer time-out moves it.
+    fn typical_age(&self) -> f64 {
+        let mut left = self.ages.values().map(|(delays, _)| delays).sum::<f64>() / 2.0;
+        let median = self.ages.values().find(|(delays, _)| {
+            left -= delays;
+            left <= 0.0
+        });
+        median.map_or(0.0, |(delays, ages)| ages / delays)
+    }
 }
 
 /// How long callers were found to wait. Times are in nanoseconds.
@@ -56,41 +77,44 @@ impl Patience {
 
     /// Hears of a job that was not abandoned.
     pub(super) fn note_finished(&mut self, execution_ns: u64) {
-        self.excess -= execution_ns as f64;
-        if self.excess <= 0.0 {
-            self.start_again();
-        }
+        self.evidence.take_if(|evidence| {
+            evidence.excess -= execution_ns as f64;
+            evidence.excess <= 0.0
+        });
     }
 
     /// Whether there is no excess for a finished job to take back.
     pub(super) fn is_at_rest(&self) -> bool {
-        self.excess == 0.0
+        self.evidence.is_none()
     }
 
     /// Hears of an abandoned job. Returns the patience, if that has proved one.
-    pub(super) fn note_abandoned(
-        &mut self,
-        job: &super::Ended,
-        means_overload: bool,
-    ) -> Option<Learnt> {
-        let waited = job.waited.unwrap_or(0);
-        let age = waited.saturating_add(job.ended - job.started);
+    pub(super) fn note_abandoned(&mut self, job: &Ended, means_overload: bool) -> Option<Learnt> {
+        let (waited, now) = (job.waited.unwrap_or(0), job.ended);
+        let age = waited.saturating_add(now - job.started);
         // In an overloaded back end, a job's time there is a wait too.
-        let delay = Some(if means_overload { age } else { waited }).filter(|&delay| delay > 0)?;
-        self.excess += delay as f64;
-        self.ages += age as f64;
-        self.squared_ages += (age as f64).powi(2);
-        self.most_running = self.most_running.max(job.running);
-        // Weighted by age, so that early hedges among the time-outs hardly count.
-        let typical = self.squared_ages / self.ages;
+        let delay =
+            Some(if means_overload { age } else { waited }).filter(|&delay| delay > 0)? as f64;
+        let evidence =
+            self.evidence.get_or_insert_with(|| Evidence { began: now, ..Evidence::default() });
+        evidence.excess += delay;
+        evidence.most_running = evidence.most_running.max(job.running);
+        evidence.saw_overload |= means_overload;
+        let (delays, ages) = evidence.ages.entry(age.ilog2()).or_default();
+        (*delays, *ages) = (*delays + delay, *ages + delay * age as f64);
 
-        let now = job.ended;
+        let typical = evidence.typical_age();
         let confirmed = self
             .learnt
             .filter(|old| old.terms_since(now) < 2 && typical > old.typical as f64 / 2.0);
-        let is_plain = confirmed.is_some() || means_overload;
-        let proof = if is_plain { SHORT_PROOF } else { FIRST_PROOF + f64::from(self.most_running) };
-        if self.excess < proof * typical {
+        // A crowd that leaves all at once loses one round of jobs, which proves nothing.
+        let goes_on = evidence.saw_overload && job.started >= evidence.began;
+        let proof = if confirmed.is_some() || goes_on {
+            SHORT_PROOF
+        } else {
+            FIRST_PROOF + f64::from(evidence.most_running)
+        };
+        if evidence.excess < proof * typical {
             return None;
         }
         let term = match confirmed {
@@ -98,13 +122,11 @@ impl Patience {
             Some(old) if old.is_in_force(now) => old.term,
             Some(old) => LONGEST_TERM.min(2 * old.term),
         };
-        self.learnt = Some(Learnt { typical: typical as u64, at: now, term });
-        self.start_again();
+        *self = Self {
+            evidence: None,
+            learnt: Some(Learnt { typical: typical as u64, at: now, term }),
+        };
         self.learnt
-    }
-
-    fn start_again(&mut self) {
-        *self = Self { learnt: self.learnt, ..Self::default() };
     }
 }
 

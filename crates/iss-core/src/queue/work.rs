@@ -89,12 +89,7 @@ impl Work for Caller {
     }
 
     fn withdraw(&mut self, why: Withdrawal) {
-        self.slot.finish(Ok(Err(match why {
-            // A caller that is still there is cancelled only by a shutdown.
-            Withdrawal::Cancelled => Refusal::ShutDown,
-            Withdrawal::Expired => Refusal::Expired,
-            Withdrawal::Doomed => Refusal::WaitTooLong,
-        })));
+        self.slot.finish(Ok(Err(why.into())));
     }
 }
 

@@ -196,8 +196,54 @@ fn abandoned_jobs_keep_their_slots_from_new_ones_until_others_finish() {
         iss.try_acquire().unwrap().finish(Verdict::Success);
         iss.threshold()
     };
-    assert_eq!([(); 8].map(finish_one), [2, 3, 4, 5, 6, 7, 8, 8]);
+    assert_eq!([(); 4].map(finish_one), [5, 7, 8, 8]);
     assert_eq!(abandon_all(Config::fixed(8)).threshold(), 8);
+}
+
+#[test]
+fn one_crowd_that_leaves_together_teaches_no_limit() {
+    for config in policies() {
+        assert_eq!(limit(&abandon_all(config.asynchronicity_threshold(20))), None);
+    }
+}
+
+#[test]
+fn time_outs_that_do_not_come_of_load_do_not_sink_the_threshold() {
+    // Calls to a dead dependency, and hedges that are dropped after twice the usual time.
+    for (patience, one_in) in [(PATIENCE, 10), (PATIENCE, 3), (2 * JOB_TIME, 5)] {
+        for config in [Config::auto(), Config::default()] {
+            let mut service = Service::new(config, 8);
+            let is_lost =
+                |number: usize| (number.wrapping_mul(2_654_435_761) >> 8).is_multiple_of(one_in);
+            let call = |number| if is_lost(number) { (patience, 1000) } else { (NEVER, 1) };
+            let events = service.iss.events(1 << 16);
+            let counts = service.load_sized(ms(20_000), 200, call);
+            let is_a_cut = |event| {
+                matches!(
+                    event,
+                    Event::ThresholdChanged { reason: Reason::Overloaded | Reason::Stalled, .. }
+                )
+            };
+            let possible = 4000 - 4000 / one_in;
+            assert!(!events.try_iter().any(is_a_cut), "{patience:?}, one in {one_in}");
+            assert!(
+                counts.answered > possible * 95 / 100,
+                "{}: {:?}",
+                counts.answered,
+                service.iss
+            );
+        }
+    }
+}
+
+#[test]
+fn a_rare_caller_with_a_long_time_out_does_not_stretch_the_patience() {
+    let mut service = in_a_storm(Config::fixed(8));
+    let call = |number| if number % 1000 == 0 { (20 * PATIENCE, 1000) } else { (PATIENCE, 1) };
+    for _ in 0..40 {
+        service.load_sized(ms(1000), 1200, call);
+        assert!(limit(&service.iss).is_none_or(|(longest, _)| longest < PATIENCE / 2));
+    }
 }
 
 #[test]
@@ -205,9 +251,14 @@ fn withheld_slots_do_not_freeze_an_instance_beside_long_holders() {
     let mut service = Service::new(Config::default(), 4);
     service.load(ms(100), 100, |_| NEVER);
     let _streams: Vec<_> = (0..8).map(|_| service.iss.try_acquire().unwrap()).collect();
+    let hung_up_late =
+        service.iss.try_acquire().unwrap().run(std::future::pending(), |()| Verdict::Success);
+    service.clock.advance(ms(600_000));
+    drop(hung_up_late);
     service.load_sized(ms(3000), 100, |_| (PATIENCE, 100));
     service.load(ms(1000), 100, |_| PATIENCE);
-    assert!(service.load(ms(1000), 100, |_| PATIENCE).answered > 90);
+    let answered = service.load(ms(1000), 100, |_| PATIENCE).answered;
+    assert!(answered > 90, "{answered}");
 }
 
 #[test]

@@ -127,3 +127,12 @@ fn an_instance_that_sees_only_dropped_permits_warns_once() {
         assert_eq!(lines.iter().filter(|line| line.contains("cannot learn")).count(), warnings);
     }
 }
+
+#[test]
+fn expiries_make_a_spell_too() {
+    let (iss, clock) = logged("log-expiry", Config::fixed(1).maximum_wait(ms(5)));
+    let _stuck = (take_all_slots(&iss), [(); 3].map(|()| iss.submit(|| ()).unwrap()));
+    clock.advance(ms(5));
+    let line = "overloaded, so jobs are being refused: no slot before the deadline";
+    assert_eq!(lines(&iss, Level::Warn), [line]);
+}

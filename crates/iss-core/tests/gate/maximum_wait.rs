@@ -79,9 +79,22 @@ fn zero_means_at_once_or_not_at_all_and_a_reload_changes_it() {
 }
 
 #[test]
-fn a_map_slows_down_for_its_own_jobs_and_reports_a_wait_that_others_cause() {
-    let (iss, _, permit) = busy(ms(5));
-    assert_eq!(Vec::from_iter(iss.job().map([1], |item| item)), [Err(JobError::Expired)]);
+fn a_maps_items_and_a_jobs_children_are_exempt() {
+    let (iss, clock, permit) = busy(ms(5));
     drop(permit);
-    assert!(iss.job().map(0..100, |item| item).eq((0..100).map(Ok)));
+    let timed = clock.clone();
+    let slow = move |item| {
+        timed.advance(ms(10));
+        item
+    };
+    assert!(iss.job().map(0..100, slow).eq((0..100).map(Ok)));
+    assert_eq!(iss.call(|| iss.submit(|| 1).unwrap().wait()), Ok(Ok(1)));
+}
+
+#[test]
+fn a_closed_instance_says_so_whatever_the_wait() {
+    let (iss, _, _permit) = busy(ms(5));
+    iss.shutdown(Duration::ZERO);
+    assert_eq!(iss.call(|| ()), Err(Refusal::ShutDown));
+    assert_eq!(iss.job().deadline(ms(1)).refuse_if_late().call(|| ()), Err(Refusal::ShutDown));
 }

@@ -117,7 +117,7 @@ fn connections_block_as_usual_and_an_idle_accepter_stops() {
 }
 
 #[test]
-fn an_instances_maximum_wait_applies_to_what_it_is_fed() {
+fn an_instances_maximum_wait_refuses_requests_and_expires_none() {
     let (clock, second) = (iss_core::ManualClock::new(), std::time::Duration::from_secs(1));
     let iss =
         Iss::builder(Config::fixed(1).maximum_wait(second)).clock(clock.clone()).build().unwrap();
@@ -130,6 +130,6 @@ fn an_instances_maximum_wait_applies_to_what_it_is_fed() {
     let _accepter = builder.start(&iss, |_: u32| ()).unwrap();
     (0..2).for_each(|number| send.send(number).unwrap());
     assert_eq!(next(&refused), (Refusal::WaitTooLong, 1));
-    clock.advance(second);
-    assert_eq!((iss.status().totals.expired, iss.queued()), (1, 0));
+    clock.advance(10 * second);
+    assert_eq!((iss.status().totals.expired, iss.queued()), (0, 1));
 }

@@ -231,7 +231,8 @@ impl Experiment {
         if jobs.queued_share() < STANDING {
             return Some(chosen);
         }
-        let limit = self.rivals.limit(Point::of(jobs), self.belief.best(), &self.noise);
+        let limit =
+            self.rivals.limit(Point::of(jobs), self.belief.best(), &self.noise, ended.saw_refusal);
         let limit = limit.filter(|&limit| limit < chosen.threshold);
         let room = highest.min(guards::slots_within_time(ended, jobs));
         let far = self.survey.look_above(jobs, limit.is_some(), &self.belief, &self.noise, room);

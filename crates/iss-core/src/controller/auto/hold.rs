@@ -19,6 +19,9 @@ const MOST_SLACK: f64 = 0.49;
 const FIRST_CUT: f64 = 0.32;
 /// After that it goes no further under than this.
 const FLOOR: f64 = 0.08;
+/// While jobs are refused it may go this far under, and is at its firmest: a race then costs callers,
+/// and the frequent looks above soon free a lone instance.
+const FLOOR_REFUSING: f64 = 0.4;
 /// The steps that the limit falls for each step of excess cost,
 const FALL: f64 = 1.6;
 /// up to this in one block,
@@ -42,6 +45,8 @@ pub(super) struct Hold {
     /// Divides the slack's growth and multiplies the blocks to an end.
     firmness: f64,
     slack: f64,
+    /// As a log, like the limit.
+    floor: f64,
     /// As a log.
     limit: f64,
     fruitless: f64,
@@ -50,9 +55,13 @@ pub(super) struct Hold {
 
 impl Hold {
     /// A hold at `held`, the firmer for each of the `returns` to it.
-    pub(super) fn at(held: Point, returns: f64) -> Self {
-        let (firmness, limit) = ((1.0 + returns).min(FIRMEST), held.slots - FIRST_CUT);
-        Self { held, firmness, slack: 0.0, limit, fruitless: 0.0, needless: 0.0 }
+    pub(super) fn at(held: Point, returns: f64, is_refusing: bool) -> Self {
+        let (firmness, depth) = match is_refusing {
+            true => (FIRMEST, FLOOR_REFUSING),
+            false => ((1.0 + returns).min(FIRMEST), FLOOR),
+        };
+        let (floor, limit) = (held.slots - depth, held.slots - FIRST_CUT);
+        Self { held, firmness, slack: 0.0, floor, limit, fruitless: 0.0, needless: 0.0 }
     }
 
     pub(super) fn threshold(&self) -> usize {
@@ -64,10 +73,9 @@ impl Hold {
     pub(super) fn hear(&mut self, here: Point, best: f64, noise: &Noise) {
         let excess = here.cost - self.held.cost_at_most(noise) - ALLOWED - self.slack;
         let step = if excess > 0.0 { -(FALL * excess).min(DEEPEST_FALL) } else { -RISE * excess };
-        let floor = self.held.slots - FLOOR;
-        self.limit = (self.limit + step).min(here.slots + HEADROOM).max(floor);
+        self.limit = (self.limit + step).min(here.slots + HEADROOM).max(self.floor);
 
-        let (at_floor, binds) = (self.limit <= floor, self.limit <= best);
+        let (at_floor, binds) = (self.limit <= self.floor, self.limit <= best);
         let growth = if at_floor { CONCESSION * excess.max(0.0) } else { THAW * f64::from(binds) };
         self.slack = (self.slack + growth / self.firmness).min(MOST_SLACK);
 

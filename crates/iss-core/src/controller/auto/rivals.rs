@@ -52,7 +52,13 @@ struct Race {
 impl Rivals {
     /// Hears a block run under a standing queue, and the slots that the belief thinks `best`.
     /// Returns the highest threshold for the next block, during a hold.
-    pub(super) fn limit(&mut self, here: Point, best: f64, noise: &Noise) -> Option<usize> {
+    pub(super) fn limit(
+        &mut self,
+        here: Point,
+        best: f64,
+        noise: &Noise,
+        is_refusing: bool,
+    ) -> Option<usize> {
         if self.recent.len() == REMEMBERED {
             self.recent.pop_front();
         }
@@ -67,7 +73,7 @@ impl Rivals {
             let race =
                 self.race.get_or_insert(Race { origin: start, blocks_at_peace: 0.0, returns: 0.0 });
             let held = race.point_to_hold(start, here, noise);
-            return Some(self.hold.insert(Hold::at(held, race.returns)).threshold());
+            return Some(self.hold.insert(Hold::at(held, race.returns, is_refusing)).threshold());
         };
         hold.hear(here, best, noise);
         let threshold = hold.threshold();
