@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 use std::future::poll_fn;
+use std::pin::Pin;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::task::{Context, Poll, Wake, Waker};
@@ -9,8 +10,7 @@ use std::time::{Duration, Instant};
 
 use crossbeam_channel::{Receiver, Sender};
 use iss_manager::{Clock, Iss, ManualClock, Reason};
-use tower::util::Oneshot;
-use tower::{ServiceExt, service_fn};
+use tower::{BoxError, ServiceExt, service_fn};
 
 use super::model::Model;
 use super::tally::Fate;
@@ -70,7 +70,7 @@ struct Attempt {
     sent: f64,
     is_inside: bool,
     signals: Arc<Signals>,
-    future: std::pin::Pin<Box<Oneshot<Service<Arc<Signals>>, Arc<Signals>>>>,
+    future: Pin<Box<dyn Future<Output = Result<(), BoxError>>>>,
 }
 
 enum Event {

@@ -60,11 +60,13 @@ impl Gate {
     pub(super) fn announce(self: &Arc<Self>, news: Vec<News>) {
         let was_cut =
             news.iter().any(|item| matches!(item, News::Moved(change) if change.to < change.from));
+        // Withheld slots are watched more closely than the cut that a pending check may be for.
+        let is_urgent = news.iter().any(|item| matches!(item, News::WithholdingSlots));
         for item in news {
             panics::contain(|| self.announce_one(item));
         }
         // While one check is pending, it will see the later cuts too.
-        if was_cut && self.silence_due.load(Relaxed) == silence::NEVER {
+        if is_urgent || (was_cut && self.silence_due.load(Relaxed) == silence::NEVER) {
             self.check_silence();
         }
     }
@@ -94,6 +96,7 @@ impl Gate {
             News::LearntPatience(typical) => {
                 log::debug!("{name}: callers hang up after about {typical:.1?}");
             }
+            News::WithholdingSlots => {}
             News::OnlyDroppedPermits => log::warn!(
                 "{name}: every permit so far was dropped with no verdict, so the instance cannot \
                  learn its threshold, its waits or its callers' patience; \

@@ -31,9 +31,13 @@ impl Gate {
             self.ask_to_stop(&mut state, id);
             return false;
         };
-        let mut after = Aftermath::default();
+        let (mut after, leaver_sent) =
+            (Aftermath::default(), entry.may_hang_up().then(|| entry.work.sent()));
         after.withdraw(&mut state, entry, Withdrawal::Cancelled);
         self.settle_with(state, after);
+        if let Some(age) = leaver_sent.map(|sent| self.clock.now().saturating_sub(sent)) {
+            self.with_ledger(|ledger| ledger.note_left_queue(age));
+        }
         true
     }
 

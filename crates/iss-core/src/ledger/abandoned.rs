@@ -68,9 +68,13 @@ impl Abandoned {
         self.lingering >= TOO_MANY
     }
 
-    /// How long callers stay, while slots are withheld.
-    pub(super) fn time_out(&self) -> Option<Duration> {
-        (self.slots_withheld() > 0).then_some(self.time_out)
+    pub(super) fn time_out(&self) -> Duration {
+        self.time_out
+    }
+
+    /// No job has ended for long, and not for want of the withheld slots. The back end has had its time.
+    pub(super) fn note_idle(&mut self) {
+        self.lingering = 0.0;
     }
 
     /// Hears of a job that was not abandoned.
@@ -140,7 +144,7 @@ impl Abandoned {
     }
 
     /// A window can be huge, so it is read only once a quarter of it is new.
-    fn slow_success(&mut self, successes: &Window) -> Option<Duration> {
+    pub(super) fn slow_success(&mut self, successes: &Window) -> Option<Duration> {
         if self.slow_success.1 == 0 {
             let samples = successes.snapshot();
             self.slow_success = (samples.quantile(SLOW_SUCCESS), samples.count().div_ceil(4));

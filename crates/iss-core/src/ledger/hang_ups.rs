@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use super::abandoned::Meaning;
 use super::{Ended, Learnt, Ledger, News};
+use crate::controller::Chooser;
 use crate::{Reason, Verdict, WaitLimit, WaitLimitSource};
 
 /// An instance gets a warning if so many bare permits are dropped before any job has a verdict.
@@ -26,19 +27,30 @@ impl Ledger {
             .min_by_key(|limit| limit.longest)
     }
 
+    /// Hears that a caller who had waited so long has left the queue.
+    pub(crate) fn note_left_queue(&mut self, age_ns: u64) {
+        self.patience.note_left_queue(age_ns);
+    }
+
+    /// A fixed threshold never moves, so it withholds none.
+    pub(super) fn slots_withheld(&self) -> usize {
+        if matches!(self.controller, Chooser::Fixed) { 0 } else { self.abandoned.slots_withheld() }
+    }
+
     pub(super) fn follows_hang_ups(&self) -> bool {
         !(self.patience.is_at_rest() && self.abandoned.are_forgotten())
     }
 
     /// Returns what the policy is to make of the job, as the next two do.
     pub(super) fn note_abandoned(&mut self, job: &Ended) -> Verdict {
-        let (from, unpinned) = (self.threshold(), self.unpinned());
+        let (from, withheld) = (self.threshold(), self.slots_withheld());
         let meaning = self.abandoned.note_abandoned(job, &self.execution, self.chosen);
-        if self.unpinned() < unpinned {
-            self.holders.note_cut(unpinned, job.ended);
+        if withheld == 0 && self.slots_withheld() > 0 {
+            self.news.push(News::WithholdingSlots);
         }
         self.note_change(from, Reason::AbandonedJobs, job.ended);
-        let learnt = self.patience.note_abandoned(job, meaning == Meaning::Overload);
+        let ordinary = self.abandoned.slow_success(&self.execution);
+        let learnt = self.patience.note_abandoned(job, meaning == Meaning::Overload, ordinary);
         self.news.extend(learnt.map(|learnt| News::LearntPatience(learnt.typical())));
         match meaning {
             Meaning::Overload => Verdict::Overloaded,
@@ -57,7 +69,7 @@ impl Ledger {
         let from = self.threshold();
         self.abandoned.note_finished(job);
         self.note_change(from, Reason::AbandonedJobs, job.ended);
-        self.patience.note_finished(job.ended - job.started);
+        self.patience.note_finished(job);
         // Beside much abandoned work, a job's time says nothing about the number that ISS has running.
         let is_telling = verdict == Verdict::Overloaded || !self.abandoned.crowd_the_back_end();
         if is_telling { verdict } else { Verdict::Ignored }

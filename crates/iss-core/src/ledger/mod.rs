@@ -50,9 +50,14 @@ pub(crate) struct Ended {
 
 pub(crate) enum News {
     Moved(Change),
-    LogLine { mean_wait: Option<Duration>, mean_execution: Option<Duration> },
+    LogLine {
+        mean_wait: Option<Duration>,
+        mean_execution: Option<Duration>,
+    },
     ControllerPanicked(String),
     LearntPatience(Duration),
+    /// Slots have begun to be kept from new jobs, which must be watched as a cut is.
+    WithholdingSlots,
     OnlyDroppedPermits,
 }
 
@@ -120,9 +125,7 @@ impl Ledger {
     }
 
     fn unpinned(&self) -> usize {
-        let moves = !matches!(self.controller, Chooser::Fixed);
-        let withheld = if moves { self.abandoned.slots_withheld() } else { 0 };
-        self.beside_holders(self.within_bounds(self.chosen.saturating_sub(withheld)))
+        self.beside_holders(self.within_bounds(self.chosen.saturating_sub(self.slots_withheld())))
     }
 
     fn beside_holders(&self, threshold: usize) -> usize {
@@ -157,7 +160,7 @@ impl Ledger {
         let follows_policy = !matches!(self.controller, Chooser::Custom(_));
         if old.policy() != new.policy() && follows_policy {
             self.controller = Chooser::of(new.policy());
-            self.holders = Holders::default();
+            (self.holders, self.abandoned) = Default::default();
         }
         if old.log_every() != new.log_every() {
             self.jobs_to_log_line = jobs_between_log_lines(new);
@@ -245,17 +248,18 @@ impl Ledger {
         self.note_change(from, decision.reason, now);
     }
 
-    /// Makes room beside long holders if a cut has been followed by silence. Returns when to check
-    /// again.
+    /// Makes room beside long holders if a cut has been followed by silence, and gives back withheld
+    /// slots if there are none. Returns when to check again.
     pub(crate) fn check_silence(&mut self, running: usize, now: u64) -> Option<u64> {
-        if !self.holders.is_watching() {
+        let is_withholding = self.slots_withheld() > 0;
+        let silence = if is_withholding {
+            // Jobs that are merely slow end when their callers time out, and so are no long holders.
+            self.abandoned.time_out().saturating_mul(2)
+        } else if self.holders.is_watching() {
+            let mean = self.execution.mean().or_else(|| self.expected_execution_time());
+            mean.unwrap_or_default().saturating_mul(SILENT_MEANS)
+        } else {
             return None;
-        }
-        let mean = self.execution.mean().or_else(|| self.expected_execution_time());
-        // Jobs that are merely slow end when their callers time out, and so are no long holders.
-        let silence = match self.abandoned.time_out() {
-            Some(time_out) => time_out.saturating_mul(2),
-            None => mean.unwrap_or_default().saturating_mul(SILENT_MEANS),
         };
         let silence = nanos(silence.max(SHORTEST_SILENCE));
         let due = self.last_end.saturating_add(silence);
@@ -263,9 +267,18 @@ impl Ledger {
             return Some(due);
         }
         let from = self.threshold();
-        self.holders.note_silence(running, now);
-        self.note_change(from, Reason::LongHolders, now);
-        self.holders.is_watching().then(|| now.saturating_add(silence))
+        if is_withholding && (running < self.unpinned() || running >= self.chosen) {
+            self.abandoned.note_idle();
+            self.note_change(from, Reason::AbandonedJobs, now);
+        } else {
+            if is_withholding {
+                self.holders.note_cut(self.chosen, now);
+            }
+            self.holders.note_silence(running, now);
+            self.note_change(from, Reason::LongHolders, now);
+        }
+        (self.slots_withheld() > 0 || self.holders.is_watching())
+            .then(|| now.saturating_add(silence))
     }
 
     fn note_end_beside_holders(&mut self, job: &Ended) {

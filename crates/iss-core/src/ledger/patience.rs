@@ -10,11 +10,16 @@
 //! The excess is summed, and never falls below zero (a cumulative-sum test). A job that is dropped
 //! early by design, or that is too large for any time-out, adds only its short wait. A caller who
 //! leaves the queue wastes no slot, and adds nothing.
+//!
+//! In a long batch every wait is long, whatever a job is dropped for. So the test starts again when a
+//! job finishes later than any of the abandoned ones would have, unless callers are leaving the queue
+//! too: then some are just more patient than others.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
 
 use super::Ended;
+use crate::clock::nanos;
 
 /// The share of the patience, less a job's execution time, that a new caller may be estimated to wait.
 const WAIT_SHARE: f64 = 0.25;
@@ -44,6 +49,10 @@ struct Evidence {
     began: u64,
     most_running: u32,
     saw_overload: bool,
+    /// The greatest age at which one would have finished, had it been an ordinary job.
+    oldest: u64,
+    /// The greatest age at which a caller has left the queue.
+    oldest_leaver: u64,
     /// By the power of two of their age: the sum of their delays, and of delay times age.
     ages: BTreeMap<u32, (f64, f64)>,
 }
@@ -76,11 +85,19 @@ impl Patience {
     }
 
     /// Hears of a job that was not abandoned.
-    pub(super) fn note_finished(&mut self, execution_ns: u64) {
+    pub(super) fn note_finished(&mut self, job: &Ended) {
+        let ran = job.ended - job.started;
         self.evidence.take_if(|evidence| {
-            evidence.excess -= execution_ns as f64;
-            evidence.excess <= 0.0
+            evidence.excess -= ran as f64;
+            let outlived = job.waited.unwrap_or(0).saturating_add(ran) > evidence.oldest;
+            evidence.excess <= 0.0 || (outlived && evidence.oldest_leaver < evidence.oldest / 2)
         });
+    }
+
+    pub(super) fn note_left_queue(&mut self, age: u64) {
+        if let Some(evidence) = &mut self.evidence {
+            evidence.oldest_leaver = evidence.oldest_leaver.max(age);
+        }
     }
 
     /// Whether there is no excess for a finished job to take back.
@@ -88,8 +105,14 @@ impl Patience {
         self.evidence.is_none()
     }
 
-    /// Hears of an abandoned job. Returns the patience, if that has proved one.
-    pub(super) fn note_abandoned(&mut self, job: &Ended, means_overload: bool) -> Option<Learnt> {
+    /// Hears of an abandoned job. An ordinary one runs for up to `ordinary`. Returns the patience,
+    /// if that has proved one.
+    pub(super) fn note_abandoned(
+        &mut self,
+        job: &Ended,
+        means_overload: bool,
+        ordinary: Option<Duration>,
+    ) -> Option<Learnt> {
         let (waited, now) = (job.waited.unwrap_or(0), job.ended);
         let age = waited.saturating_add(now - job.started);
         // In an overloaded back end, a job's time there is a wait too.
@@ -100,6 +123,8 @@ impl Patience {
         evidence.excess += delay;
         evidence.most_running = evidence.most_running.max(job.running);
         evidence.saw_overload |= means_overload;
+        let ordinary = ordinary.filter(|_| !means_overload).map_or(u64::MAX, nanos);
+        evidence.oldest = evidence.oldest.max(age.min(waited.saturating_add(ordinary)));
         let (delays, ages) = evidence.ages.entry(age.ilog2()).or_default();
         (*delays, *ages) = (*delays + delay, *ages + delay * age as f64);
 

@@ -1,9 +1,12 @@
 //! Callers who give up, and callers who only look as if they did.
 
+use std::collections::VecDeque;
 use std::task::Poll;
 use std::time::Duration;
 
-use iss_core::{Config, Event, Iss, Reason, Refusal, Verdict, WaitLimitSource};
+use iss_core::{
+    Config, Event, Iss, ManualClock, Permit, Reason, Refusal, Verdict, WaitLimitSource,
+};
 
 use crate::service::*;
 use crate::support::*;
@@ -175,15 +178,21 @@ fn when_capacity_falls_and_every_call_times_out_the_threshold_falls_and_goodput_
     }
 }
 
-/// Abandons a job in every slot, after one success.
-fn abandon_all(config: Config) -> Iss {
-    let (iss, clock) = virtual_instance(config);
-    run(&iss, &clock, 1, JOB_TIME, Verdict::Success);
-    let pending =
-        |permit: iss_core::Permit| permit.run(std::future::pending(), |()| Verdict::Success);
-    let jobs: Vec<_> = take_all_slots(&iss).into_iter().map(pending).collect();
+fn never_ending(permit: Permit) -> impl Future<Output = ()> {
+    permit.run(std::future::pending(), |()| Verdict::Success)
+}
+
+/// After one success.
+fn abandon_every_slot(iss: &Iss, clock: &ManualClock) {
+    run(iss, clock, 1, JOB_TIME, Verdict::Success);
+    let jobs: Vec<_> = take_all_slots(iss).into_iter().map(never_ending).collect();
     clock.advance(PATIENCE);
     drop(jobs);
+}
+
+fn abandon_all(config: Config) -> Iss {
+    let (iss, clock) = virtual_instance(config);
+    abandon_every_slot(&iss, &clock);
     iss
 }
 
@@ -251,8 +260,8 @@ fn withheld_slots_do_not_freeze_an_instance_beside_long_holders() {
     let mut service = Service::new(Config::default(), 4);
     service.load(ms(100), 100, |_| NEVER);
     let _streams: Vec<_> = (0..8).map(|_| service.iss.try_acquire().unwrap()).collect();
-    let hung_up_late =
-        service.iss.try_acquire().unwrap().run(std::future::pending(), |()| Verdict::Success);
+    service.drain();
+    let hung_up_late = never_ending(service.iss.try_acquire().unwrap());
     service.clock.advance(ms(600_000));
     drop(hung_up_late);
     service.load_sized(ms(3000), 100, |_| (PATIENCE, 100));
@@ -270,4 +279,63 @@ fn estimates_count_the_time_that_abandoned_jobs_hold_their_slots() {
     // Nine jobs of 10 ms for each of 110 ms, on four slots.
     let wait = service.iss.estimated_wait().unwrap();
     assert!(wait.abs_diff(ms(5)) < Duration::from_micros(500), "{wait:?}");
+}
+
+#[test]
+fn a_batch_is_not_refused_for_time_outs_on_the_work_alone() {
+    // One job in ten is dropped: early, or after ten times the usual time.
+    for (config, dropped_after) in
+        policies().into_iter().flat_map(|config| [(config.clone(), 1), (config, 80)])
+    {
+        let (iss, clock) = virtual_instance(config.maximum_threshold(4));
+        let mut waiting: VecDeque<_> = (0..2000).map(|number| (number, iss.acquire())).collect();
+        iss.pause();
+        assert!(waiting.iter_mut().all(|(_, acquire)| poll(acquire).is_pending()));
+        iss.resume();
+        let mut running: Vec<(u32, bool, Permit)> = Vec::new();
+        for tick in 0.. {
+            for (_, is_dropped, permit) in running.extract_if(.., |job| job.0 <= tick) {
+                if is_dropped {
+                    drop(never_ending(permit))
+                } else {
+                    permit.finish(Verdict::Success)
+                }
+            }
+            let Some((number, acquire)) = waiting.front_mut() else { break };
+            if let Poll::Ready(answer) = poll(acquire) {
+                let is_dropped = *number % 10 == 9;
+                let end = tick + if is_dropped { dropped_after } else { 8 };
+                running.push((end, is_dropped, answer.expect("it was refused")));
+                waiting.pop_front();
+            }
+            clock.advance(ms(1));
+        }
+    }
+}
+
+#[test]
+fn withheld_slots_come_back_when_the_instance_is_idle_or_its_policy_changes() {
+    let steps: [fn(&Iss, &ManualClock); 2] = [
+        |_, clock| clock.advance(2 * PATIENCE),
+        |iss, _| iss.reconfigure(Config::auto().resolve().unwrap()),
+    ];
+    for (step, is_pinned) in steps.into_iter().flat_map(|step| [(step, false), (step, true)]) {
+        let (iss, clock) = virtual_instance(Config::default());
+        is_pinned.then(|| iss.pin(20));
+        abandon_every_slot(&iss, &clock);
+        step(&iss, &clock);
+        iss.unpin();
+        assert_eq!(iss.threshold(), 20);
+    }
+}
+
+#[test]
+fn a_long_job_in_the_last_slot_does_not_freeze_an_instance_after_an_outage() {
+    let mut service = Service::new(Config::default().minimum_threshold(1), 4);
+    service.load_sized(ms(3000), 100, |_| (PATIENCE, 1000));
+    service.drain();
+    let _stream = service.iss.try_acquire().unwrap();
+    assert!(service.iss.try_acquire().is_none());
+    service.load(ms(1000), 100, |_| PATIENCE);
+    assert!(service.load(ms(1000), 100, |_| PATIENCE).answered > 90);
 }
