@@ -206,6 +206,10 @@ impl Experiment {
         if self.survey.times_the_knee().is_none() {
             return self.choose(ended, demand);
         }
+        if ended.saw_refusal && self.survey.has_paid() {
+            // The delay that came with it was this instance's own, so there is no race to hold back.
+            self.rivals = Rivals::default();
+        }
         let back = Decision { threshold: ended.threshold, reason: Reason::BackFromFarHigher };
         (!self.survey.stay_pays(&jobs, &self.noise)).then(|| self.end_stay(back))
     }

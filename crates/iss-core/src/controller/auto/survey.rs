@@ -188,6 +188,11 @@ impl Survey {
         is_early || (may_pay && stay.jobs < LONGEST_STAY * stretch)
     }
 
+    /// Whether the stay under way has shown that it adds throughput.
+    pub(super) fn has_paid(&self) -> bool {
+        self.stay.is_some() && self.stays == 0
+    }
+
     /// Hears of a stall in a stay, and returns whether it may be one pause of the scheduler.
     pub(super) fn forgives_stall(&mut self) -> bool {
         let is_scheduled = self.is_scheduled();
