@@ -111,15 +111,14 @@ fn a_drop_that_blocks_holds_up_no_other_deadline() {
 
 #[test]
 fn a_sender_that_blocked_past_its_deadline_does_not_start() {
-    /// Every reading after the third, which is taken as the sender blocks, is an hour later.
+    /// After the sender's third reading, which it takes as it blocks, it is an hour later for every
+    /// thread: whoever frees the slot judges the deadline.
     struct Leaping(std::sync::atomic::AtomicU32, crossbeam_channel::Sender<()>);
     impl Clock for Leaping {
         fn now(&self) -> Duration {
-            if std::thread::current().name() != Some("sender") {
-                return Duration::ZERO;
-            }
-            let readings = self.0.fetch_add(1, std::sync::atomic::Ordering::SeqCst);
-            if readings == 2 {
+            let is_sender = std::thread::current().name() == Some("sender");
+            let readings = self.0.fetch_add(is_sender.into(), std::sync::atomic::Ordering::SeqCst);
+            if is_sender && readings == 2 {
                 self.1.send(()).unwrap();
             }
             if readings < 3 { Duration::ZERO } else { 60 * LONG }
