@@ -8,6 +8,7 @@ use super::slots::QUEUED;
 use super::state::State;
 use crate::clock::age;
 use crate::executor::Load;
+use crate::ledger::Ledger;
 use crate::queue::Entry;
 use crate::sync::thread::Thread;
 use crate::{JobInfo, Latency, RequestState, Status, Totals};
@@ -75,14 +76,16 @@ impl Gate {
 
     /// `None` for a working group.
     pub(crate) fn status(self: &Arc<Self>) -> Option<Status> {
-        let (policy, pinned, verdicts, inline, wait, execution) = self.with_ledger(|ledger| {
+        let asked = self.clock.now();
+        let read = |ledger: &mut Ledger| {
             let (wait, execution) =
                 (Latency::of(ledger.waits.window()), Latency::of(&ledger.execution));
-            let pinned = ledger.pinned.is_some();
-            (ledger.settings.policy(), pinned, ledger.totals, ledger.waits.inline, wait, execution)
-        })?;
-        let now = self.clock.now();
-        let wait_limit = self.with_ledger(|ledger| ledger.wait_limit(now))?;
+            let (policy, pinned) = (ledger.settings.policy(), ledger.pinned.is_some());
+            let wait_limit = ledger.wait_limit(asked);
+            (policy, pinned, wait_limit, ledger.totals, ledger.waits.inline, wait, execution)
+        };
+        let (policy, pinned, wait_limit, verdicts, inline, wait, execution) =
+            self.with_ledger(read)?;
         let (name, wait, execution) = (self.name.to_string(), wait(), execution());
         let state = self.lock();
         let (word, now, tally) = (self.slots.read(), self.clock.now(), &state.tally);

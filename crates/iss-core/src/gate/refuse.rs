@@ -59,7 +59,8 @@ impl Gate {
         self.demand_until.store(self.clock.now().saturating_add(1), Relaxed);
     }
 
-    /// Counts and announces a refusal. Every refusal passes through here once, with no lock held.
+    /// Counts and announces a refusal, with no lock held. Each passes through here once, except that
+    /// of a doomed caller, who is withdrawn from the queue.
     #[cold]
     pub(crate) fn refuse(self: &Arc<Self>, refusal: Refusal) -> Refusal {
         self.lock().tally.refused += 1;

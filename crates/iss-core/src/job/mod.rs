@@ -131,7 +131,8 @@ impl<'a, J, WhenFull> JobBuilder<'a, J, WhenFull> {
 
     /// Exempts the job from the instance's limits on waiting: `maximum_wait`, and the limit that is
     /// learnt from callers who hang up. It is for background work that shares an instance with
-    /// requests, usually at [`Priority::Low`]. Its own [`deadline`](Self::deadline) and a full queue still apply.
+    /// requests, usually at [`Priority::Low`]. Its own [`deadline`](Self::deadline) and a full
+    /// queue still apply.
     #[inline]
     pub fn patient(mut self) -> Self {
         self.terms.is_patient = true;
